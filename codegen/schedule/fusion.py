@@ -129,10 +129,13 @@ def fuse(run: Sequence[Instr], generation: Generation) -> list[Instr]:
 
 def _fused_slots(group: Sequence[Instr]) -> tuple[Slot, ...]:
     """Those of X and Y, each with the registers of all the members. Every rule leaves their fields where they are."""
-    own_slots = ([slot for slot in instr.slots if slot.registers[0] < Z] for instr in group)
+    by_field: dict[int, list[Slot]] = {}
+    for slot in (slot for instr in group for slot in instr.slots if slot.registers[0] < Z):
+        by_field.setdefault(slot.unit, []).append(slot)
     return tuple(
         same[0]._replace(registers=tuple(dict.fromkeys(one for slot in same for one in slot.registers)), fused=True)
-        for same in zip(*own_slots, strict=False)
+        for same in by_field.values()
+        if len(same) == len(group)
     )
 
 

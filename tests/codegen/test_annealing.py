@@ -18,6 +18,7 @@ from amxgen.ir.storage import Source
 from amxgen.isa import FORMS
 from amxgen.models import M1, M3
 from amxgen.workflows.catalogue import find_kernel
+from random_kernels import random_kernel, random_plan
 
 
 @kernel
@@ -49,16 +50,28 @@ def test_annealing_gains_at_the_pessimistic_end_too():
     assert annealed.pessimistic_cycles < 0.99 * listed.pessimistic_cycles
 
 
-@pytest.mark.parametrize("model", [M1, M3], ids=lambda model: model.name)
-def test_fused_instructions_and_loop_bodies_change_registers_and_nothing_else(model):
-    program = Planner(find_kernel("saber_inner_2").trace(), model).build(FIRST_PLAN).program
+def annealed_everywhere(program, model):
+    """The instructions that changed registers. Each place must still compute the same."""
     moved = []
     for whole in places(program.code):
         place = whole if len(whole.run) <= 300 else whole.part(0, 300)
         order = anneal(program.code, place, model, 30)
         assert refine.same_effect(program, with_run(program, place.start, order), model.generation)
         moved += set(order) - set(place.run)
-    assert any(slot.fused for instr in moved for slot in instr.slots)
+    return moved
+
+
+# 164 fuses additions that list their operands in different orders.
+@pytest.mark.parametrize(("seed", "model"), [*((seed, (M1, M3)[seed % 2]) for seed in range(8)), (164, M3)])
+def test_random_programs_survive_annealing(seed, model):
+    program = Planner(random_kernel(seed), model).build(replace(random_plan(seed), fuse=True)).program
+    annealed_everywhere(program, model)
+
+
+@pytest.mark.parametrize("model", [M1, M3], ids=lambda model: model.name)
+def test_fused_instructions_and_loop_bodies_change_registers_and_nothing_else(model):
+    program = Planner(find_kernel("saber_inner_2").trace(), model).build(FIRST_PLAN).program
+    assert any(slot.fused for instr in annealed_everywhere(program, model) for slot in instr.slots)
 
 
 def transfer(name, register, *, slot=True):

@@ -19,5 +19,5 @@ def test_machine_code_agrees_with_the_interpreter(seed, model):
 def test_so_does_what_the_solvers_make_of_it(seed, model):
     record = self_tested(random_kernel(seed), random_plan(seed), model, Effort.NORMAL)
     assert record.search.solver
-    assert not [note for note in record.search.notes if "slothy" in note or "cp-sat" in note]
+    assert not [note for note in record.search.notes if "finished without" in note]
     assert record.figures.lower_bound <= record.figures.cycles <= record.figures.list_cycles
