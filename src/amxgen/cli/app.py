@@ -57,6 +57,9 @@ def main() -> None:
     except AmxgenError as error:
         print(f"amxgen: {error}", file=sys.stderr)
         sys.exit(error.exit_status)
+    except OSError as error:  # such as a full disk under standard output
+        print(f"amxgen: {error}", file=sys.stderr)
+        sys.exit(ToolError.exit_status)
     except Exception:  # Python's own status is 1, which would pass for a failed check
         traceback.print_exc()
         sys.exit(ToolError.exit_status)
