@@ -41,7 +41,7 @@ def test_run_keeps_watched_values():
 
 def test_run_names_the_first_wrong_element_and_its_line():
     result = api.run(double(n=64), {"a": [0] * 5 + [255] * 59})  # 255 wraps to -1, for the specification too
-    assert re.search(r"test_api.py:21: out\[5\] is -2, but the specification gives -1", result.mismatch)
+    assert re.search(r"test_api.py:22: out\[5\] is -2, but the specification gives -1", result.mismatch)
     assert result.watched["a"][0][5] == -1
 
 
