@@ -13,7 +13,7 @@ from pathlib import Path
 
 from amxgen.report.table import table
 from amxgen.selftest.audit.mutants import Fate, try_mutants
-from amxgen.workflows.audit import claimed_generations, hinted_choices
+from amxgen.workflows.audit import hinted_choices
 from amxgen.workflows.catalogue import find_kernel, generated_folder
 from amxgen.workflows.outputs import Output
 from amxgen.workflows.parallel import Workers
@@ -35,7 +35,7 @@ MUTANTS_PER_SOC = {
 def tally(task: tuple[Output, int, int]) -> Counter[tuple[str, str]]:
     output, count, seed = task
     kernel = find_kernel(output.name).trace(hinted_choices(output))
-    outcomes = try_mutants(kernel, output.folder, claimed_generations(output), count, seed)
+    outcomes = try_mutants(kernel, output.folder, count, seed)
     return Counter((outcome.kind, outcome.fate) for outcome in outcomes)
 
 

@@ -25,6 +25,7 @@ class Decision:
     fixed: Mapping[str, Choice]
     effort: Effort
     source_digest: str
+    original_cycles: float | None = None  # of code that was given to be retuned, in place of the clean order's
 
 
 def model_digest(model: Model) -> str:
@@ -36,7 +37,9 @@ def model_digest(model: Model) -> str:
 def conclude(kernel: Kernel, model: Model, decision: Decision, planner: Planner | None = None) -> tuple[Record, bool]:
     """The record, and whether the solver ran to its end."""
     planner, plan = planner or Planner(kernel, model), decision.plan
-    listed, clean = planner.build(plan), planner.build(Plan())
+    listed = planner.build(plan)
+    clean_cycles = round(decision.original_cycles or planner.build(Plan()).reported_cycles, 1)
+    list_gain = round(clean_cycles - listed.reported_cycles, 1)
     refined = refine(planner, listed, BUDGETS[decision.effort]) if decision.effort in BUDGETS else Refined(listed)
     best = refined.best
     trace, positions = execute(best.program.code)
@@ -46,12 +49,12 @@ def conclude(kernel: Kernel, model: Model, decision: Decision, planner: Planner 
     )
     low, high = spread(trace, model)
     cycles = {
-        "cycles": max(best.cycles, best.lowered.core_cycles),
+        "cycles": best.reported_cycles,
         "lower_bound": best.lower_bound,
         "in_order_cycles": best.in_order_cycles,
         "core_cycles": best.lowered.core_cycles,
-        "clean_cycles": max(clean.cycles, clean.lowered.core_cycles),
-        "list_cycles": max(listed.cycles, listed.lowered.core_cycles),
+        "clean_cycles": clean_cycles,
+        "list_cycles": listed.reported_cycles,
     }
     figures = Figures(
         spread=(round(low, 1), round(high, 1)),
@@ -67,7 +70,8 @@ def conclude(kernel: Kernel, model: Model, decision: Decision, planner: Planner 
         fixed=dict(decision.fixed),
         variants=list(decision.trials),
         plan=_plan_record(plan),
-        stage=refined.stage or ("clean" if listed.program == clean.program else "list"),
+        stage=refined.last_to_gain or ("list" if list_gain > 0 else "clean"),
+        gains={"list": list_gain, **refined.gains},
         solver=dict(sorted(refined.outcomes.items())),
         notes=notes + refined.notes,
     )

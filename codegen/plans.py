@@ -69,6 +69,11 @@ class Timed:
         """The core can be the slower only round tiny loops, so its cycles are found just for short programs."""
         return max(simulate(self.trace, self.model), self.lowered.core_cycles if len(self.program) <= _SHORT else 0)
 
+    @property
+    def reported_cycles(self) -> float:
+        """As a record gives them."""
+        return round(max(self.cycles, self.lowered.core_cycles), 1)
+
     @cached_property
     def in_order_cycles(self) -> float:
         return in_order_cycles(self.trace, self.model)

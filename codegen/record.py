@@ -4,7 +4,7 @@ import hashlib
 import json
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError, model_validator
 
@@ -17,13 +17,14 @@ from amxgen.ir.kernel import Choice
 from amxgen.ir.storage import SCRATCH_LIMIT, Source
 from amxgen.isa import Generation, Opcode
 
-FORMAT, VERSION = "amxgen-schedule", 1
+FORMAT, VERSIONS = "amxgen-schedule", (1, 2)
 SUFFIX = ".schedule.json"
 RETUNED = "amxgen retune"
 """In `search.fixed` of a kernel that this command made: the arguments that describe the original."""
 
 Identifier = Annotated[str, StringConstraints(pattern=r"^[A-Za-z][A-Za-z0-9_]*$")]
 Chip = Literal["m1", "m2", "m3", "m4"]
+Stage = Literal["list", "slothy", "cp-sat", "annealing"]
 
 
 class _Part(BaseModel):
@@ -71,7 +72,8 @@ class Search(_Part):
     fixed: dict[str, Choice]
     variants: list[Trial]
     plan: dict[str, int | str | bool]
-    stage: Literal["clean", "list", "slothy", "cp-sat", "annealing"]  # the last that improved the schedule
+    stage: Literal["clean"] | Stage  # the last that saved cycles
+    gains: dict[Stage, float] | None = None  # the modelled cycles that each stage saved; version 1 lacks them
     solver: dict[str, int] = {}  # how many problems ended each way
     notes: list[str]
 
@@ -87,7 +89,7 @@ class LoopRecord(_Part):
 
 class Record(_Part):
     format: Literal["amxgen-schedule"] = "amxgen-schedule"
-    version: Literal[1] = 1
+    version: Literal[1, 2] = 2
     kernel: Identifier
     soc: Identifier
     generation: Chip
@@ -154,15 +156,20 @@ class Record(_Part):
             nodes[-1].append(Instr(Opcode[opcode.upper()], Affine(int(operand, 16), terms), pointer, at))
         return tuple(node if isinstance(node, Loop) else tuple(node) for node in nodes)
 
+    @property
+    def _absent(self) -> dict[str, Any]:
+        """The fields that its version does not have."""
+        return {"search": {"gains"}} if self.version == 1 else {}
+
     def content_digest(self) -> str:
-        return digest(self.model_dump_json(exclude={"digest"}))
+        return digest(self.model_dump_json(exclude={"digest": True, **self._absent}))
 
     def sealed(self) -> "Record":
         return self.model_copy(update={"digest": self.content_digest()})
 
     def text(self) -> str:
         """JSON with one instruction a line, so that a change reads well in a diff."""
-        document = self.model_dump(mode="json")
+        document = self.model_dump(mode="json", exclude=self._absent)
         code, sources = document.pop("code"), document.pop("sources")
         head = json.dumps(document, indent=1, ensure_ascii=False).removesuffix("\n}")
         return f'{head},\n "sources": {json.dumps(sources, ensure_ascii=False)},\n "code": {_code_text(code)}\n}}\n'
@@ -203,17 +210,23 @@ def code_records(
     return list(entries(code, ())), list(sources)
 
 
-def read_record(path: Path) -> Record:
+def read_document(path: Path) -> dict[str, Any]:
+    """A record's JSON, checked for nothing but its format and version."""
     try:
         document = json.loads(read_text(path))
     except json.JSONDecodeError as error:
         raise InputError(f"{path}:{error.lineno}: not valid JSON: {error.msg}") from None
     if not isinstance(document, dict) or document.get("format") != FORMAT:
         raise InputError(f"{path}:1: not a schedule record of amxgen")
-    if document.get("version") != VERSION:
+    if (version := document.get("version")) not in VERSIONS:
         raise InputError(
-            f"{path}:1: a version {document.get('version')} record, and this amxgen reads version {VERSION}; upgrade it"
+            f"{path}:1: a version {version} record, and this amxgen reads up to {VERSIONS[-1]}; upgrade it"
         )
+    return document
+
+
+def read_record(path: Path) -> Record:
+    document = read_document(path)
     try:
         return Record.model_validate(document)
     except ValidationError as error:

@@ -18,6 +18,8 @@ const struct specification SPECIFICATIONS[] = {
 #define CODE(symbol) {symbol##_raw, symbol}, {c_##symbol##_raw, c_##symbol}
 #endif
 
+/* The list includes each kernel's header for its figures. Its prototypes go under other names than ours. */
+#define AMXGEN_SYMBOL(name) prototype_of_##name
 #define KERNEL(name, soc, scratch_bytes, valid_on, digest) DECLARE(amx_##name##_##soc)
 #include <kernels.inc>
 #undef KERNEL

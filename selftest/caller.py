@@ -19,7 +19,8 @@ _STACK_IN_USE = 1 << 14
 
 class Caller:
     def __init__(self, kernel: Kernel, image: Image, scratch_bytes: int, *, compiled: bool) -> None:
-        self._kernel, self._cpu = kernel, Cpu(image, Generation.M1, strict=True)
+        data_bytes = sum(buffer.size for buffer in kernel.arguments)
+        self._kernel, self._cpu = kernel, Cpu(image, Generation.M1, strict=True, data_bytes=data_bytes)
         # A compiler may chain a frame record through x29, and has only to restore it.
         self._reserved = (18,) if compiled else (18, 29)
         self._buffers = {

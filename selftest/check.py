@@ -1,7 +1,6 @@
 """The self-test: a clean kernel and the folder with its `.S`, `.c` and `.h` in; a verdict on the machine code out."""
 
-import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from itertools import product
@@ -9,16 +8,17 @@ from pathlib import Path
 
 import numpy as np
 
-from amxgen.errors import InputError
-from amxgen.files import read_text
 from amxgen.ir.interpreter import first_difference
 from amxgen.ir.kernel import Kernel
-from amxgen.ir.storage import SCRATCH_LIMIT
+from amxgen.ir.trials import trials
 from amxgen.isa import Generation, Trace
-from amxgen.machine import Fault, build_image
+from amxgen.machine import Fault, Image, build_image, compile_object
+from amxgen.machine.objects import LinkerDependentError, WritableDataError, read_mach_o
 from amxgen.native import BuildError
 from amxgen.selftest.caller import Caller
-from amxgen.selftest.trials import trials
+from amxgen.selftest.conditions import FORMAT_SWITCHES, Source, assembler_refusal
+from amxgen.selftest.configurations import Configuration, distinct_builds
+from amxgen.selftest.header import read_header
 
 _SEED = 0x414D58
 
@@ -65,48 +65,72 @@ class Result:
 
 
 def check_kernel(kernel: Kernel, folder: Path, soc: str, generations: Sequence[Generation]) -> Result:
-    """Run `folder/<name>.S` and `.c` through both entry points, and stop at the first failure.
+    """Run each build of `folder/<name>.S` and `.c` through both entry points, and stop at the first failure.
 
-    The first generation gets every trial, and each of the others the random one.
+    The first generation gets every trial. The others, and any more that the header names, get the random one.
     """
-    runs, trace = 0, None
+    runs, trace, chips = 0, None, tuple(generations)
 
     def result(failure: Failure | None) -> Result:
-        return Result(kernel.name, soc, tuple(generations), runs, failure, None if failure else trace)
+        return Result(kernel.name, soc, chips, runs, failure, None if failure else trace)
 
-    entry = f"amx_{kernel.name}_{soc}"
-    symbols = (entry, f"{entry}_raw")
-    scratch_bytes = scratch_bytes_of(folder, kernel.name, soc)
-    callers: dict[str, Caller] = {}
-    for file in (f"{kernel.name}.S", f"{kernel.name}.c"):
-        try:
-            image = build_image([folder / file])
-        except BuildError as error:
-            return result(Failure(Verdict.UNBUILDABLE, file, str(error)))
-        if missing := [symbol for symbol in symbols if symbol not in image.exported]:
-            return result(Failure(Verdict.UNBUILDABLE, file, f"it does not export {' or '.join(missing)}"))
-        callers[file] = Caller(kernel, image, scratch_bytes, compiled=file.endswith(".c"))
+    entry, header = f"amx_{kernel.name}_{soc}", folder / f"{kernel.name}.h"
+    callers: dict[tuple[Path, Configuration], Caller] = {}
+    file = header
+    try:
+        _refuse(Source(header, entry).refusal())
+        promises = read_header(kernel, folder, soc)
+        chips = tuple(dict.fromkeys([*chips, *promises.generations]))
+        for file in header.with_suffix(".S"), header.with_suffix(".c"):
+            for configuration, image in _images(file, entry):
+                callers[file, configuration] = Caller(
+                    kernel, image, promises.scratch_bytes, compiled=file.suffix == ".c"
+                )
+    except BuildError as error:
+        return result(Failure(Verdict.UNBUILDABLE, file.name, str(error)))
+    except Fault as fault:
+        return result(Failure(Verdict.FAULT, file.name, str(fault)))
 
     random = np.random.default_rng(_SEED)
-    for number, trial in enumerate(trials(kernel, random)):
-        for generation, file, symbol in product(generations[:1] if number else generations, callers, symbols):
-            run, raw = (symbol, generation, trial.name), symbol != entry
+    for number, trial in enumerate(trials(kernel)):
+        for generation, (file, configuration), raw in product(chips[:1] if number else chips, callers, (False, True)):
+            symbol = configuration.prefix + entry + "_raw" * raw
+            run, build = (symbol, generation, trial.name), f", as {configuration}" * (configuration != Configuration())
             try:
-                outputs, executed = callers[file].call(symbol, generation, trial.inputs, random, raw=raw)
+                outputs, executed = callers[file, configuration].call(symbol, generation, trial.inputs, random, raw=raw)
             except Fault as fault:
-                return result(Failure(Verdict.FAULT, file, str(fault), *run))
+                remark = f"; {promises.remark}" if promises.remark and "the scratch" in str(fault) else ""
+                return result(Failure(Verdict.FAULT, file.name, f"{fault}{build}{remark}", *run))
             if difference := first_difference(kernel, outputs, trial.expected):
-                return result(Failure(Verdict.WRONG, file, difference, *run))
+                return result(Failure(Verdict.WRONG, file.name, difference + build, *run))
             runs += 1
             if raw and trace is None:
                 trace = executed
     return result(None)
 
 
-def scratch_bytes_of(folder: Path, name: str, soc: str) -> int:
-    """From the header, since that is the figure that callers allocate."""
-    header, macro = folder / f"{name}.h", f"AMX_{name}_{soc}_SCRATCH_BYTES".upper()
-    found = re.search(rf"^\s*#\s*define\s+{re.escape(macro)}\s+([0-9]{{1,18}})\b", read_text(header), re.MULTILINE)
-    if not found or int(found[1]) > SCRATCH_LIMIT:
-        raise InputError(f"{header}: {macro} must be defined as a number of at most {SCRATCH_LIMIT}")
-    return int(found[1])
+def _refuse(reason: str | None) -> None:
+    if reason:
+        raise Fault(reason)
+
+
+def _images(file: Path, entry: str) -> Iterator[tuple[Configuration, Image]]:
+    """It is built as Mach-O too if it, or the header that it includes, asks which format it is."""
+    source = Source(file, entry)
+    _refuse(source.refusal())
+    sources = [source, Source(file.with_suffix(".h"), entry)] if file.suffix == ".c" else [source]
+    for mach_o in (False, True) if any(one.tests(*FORMAT_SWITCHES) for one in sources) else (False,):
+        for configuration, text in distinct_builds(file, entry, mach_o=mach_o):
+            _refuse(assembler_refusal(file, text))
+            image = _mach_o_image(file, configuration) if mach_o else build_image([file], configuration.defines)
+            symbols = (configuration.prefix + entry + ending for ending in ("", "_raw"))
+            if missing := [symbol for symbol in symbols if symbol not in image.exported]:
+                raise BuildError(f"it does not export {' or '.join(missing)} as {configuration}")
+            yield configuration, image
+
+
+def _mach_o_image(file: Path, configuration: Configuration) -> Image:
+    try:
+        return read_mach_o(compile_object(file, configuration.flags), compiled=file.suffix == ".c").image()
+    except (LinkerDependentError, WritableDataError) as error:
+        raise Fault(f"as {configuration}: {error}") from None

@@ -38,7 +38,8 @@ def render(record: Record) -> dict[str, str]:
         "assembly": _listing(lines, _assembly, remark),
         "c": _listing(lines, _c, remark),
     }
-    files = {record.kernel + suffix: _template(suffix).render(context) for suffix in SUFFIXES if suffix != SUFFIX}
+    stem = "version_1/kernel" if record.version == 1 else "kernel"  # a record makes the files that it always made
+    files = {record.kernel + one: _template(f"{stem}{one}.j2").render(context) for one in SUFFIXES if one != SUFFIX}
     return files | {record.kernel + SUFFIX: record.text()}
 
 
@@ -61,7 +62,7 @@ def comment(text: str) -> str:
 
 
 @cache
-def _template(suffix: str) -> jinja2.Template:
+def _template(name: str) -> jinja2.Template:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"),
         undefined=jinja2.StrictUndefined,
@@ -70,7 +71,7 @@ def _template(suffix: str) -> jinja2.Template:
         keep_trailing_newline=True,
     )
     environment.filters["comment"] = comment
-    return environment.get_template(f"kernel{suffix}.j2")
+    return environment.get_template(name)
 
 
 def _listing(lines: tuple[Line, ...], spell: Callable[[Line], str], remark: Callable[[Issue], str]) -> Iterator[str]:

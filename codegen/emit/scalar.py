@@ -16,6 +16,7 @@ from amxgen.codegen.tree import Loop, Tree, items
 from amxgen.ir.affine import Affine, Index
 
 REGISTERS = 17
+_ENTRY_AND_EXIT_WORDS = 13
 _TEMPORARIES = 3
 _WORD = 1 << 64
 _HOPELESS = 99
@@ -72,7 +73,7 @@ class Lowered:
         """Of both entry points in the assembly."""
         words = {LoopStart: 0, LoopEnd: 2}
         address_words = sum(isinstance(line, Scalar) and line.kind == "constants" for line in self.lines)
-        return 4 * (sum(words.get(type(line), 1) for line in self.lines) + address_words + 12)
+        return 4 * (sum(words.get(type(line), 1) for line in self.lines) + address_words + _ENTRY_AND_EXIT_WORDS)
 
 
 def lower(code: Tree[Instr], arguments: Sequence[str]) -> Lowered:

@@ -5,13 +5,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import islice
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from amxgen.codegen.compile import SolvedLoops, finish, fused
 from amxgen.codegen.plans import Effort, Planner, Timed
 from amxgen.codegen.program import Program, execute
+from amxgen.codegen.record import Stage
 from amxgen.codegen.schedule.costs import costs_of
 from amxgen.codegen.schedule.pipelining import Staged
 from amxgen.codegen.solve.anneal.stretch import anneal
@@ -20,8 +21,6 @@ from amxgen.codegen.solve.problem import apply, pose
 from amxgen.codegen.solve.process import Solver, SolverFailedError, SolverProcess
 from amxgen.codegen.tree import items
 from amxgen.isa import Generation
-
-Stage = Solver | Literal["annealing"]
 
 
 class Budget(NamedTuple):
@@ -45,7 +44,8 @@ BUDGETS = {
 @dataclass
 class Refined:
     best: Timed
-    stage: Stage | None = None
+    gains: dict[Stage, float] = field(default_factory=lambda: {"slothy": 0.0, "cp-sat": 0.0, "annealing": 0.0})
+    last_to_gain: Stage | None = None
     outcomes: Counter[str] = field(default_factory=Counter)
     notes: list[str] = field(default_factory=list)  # failures, which make the result depend on more than the inputs
 
@@ -130,16 +130,21 @@ class _Refiner:
             return None
         return apply(place.run, problem, solution)
 
-    def offer(self, solver: Stage, program: Program) -> bool:
-        best = self.result.best
+    def offer(self, stage: Stage, program: Program) -> bool:
+        """Whether the program is kept. A tie may be, for its fewer stalls in order, but it counts as no gain."""
+        result, best = self.result, self.result.best
         timed = self.planner.timed(program, best.plan)
-        better = timed.beats(best) and (timed.fits or not best.fits)
-        if better and not same_effect(best.program, program, self.planner.model.generation):
-            raise SolverFailedError(f"{solver} gave a schedule that computes something else")
-        self.result.outcomes[f"{solver} {'improved' if better else 'found no gain'}"] += 1
-        if better:
-            self.result.best, self.result.stage = timed, solver
-        return better
+        if not timed.beats(best) or (best.fits and not timed.fits):
+            result.outcomes[f"{stage} found no gain"] += 1
+            return False
+        if not same_effect(best.program, program, self.planner.model.generation):
+            raise SolverFailedError(f"{stage} gave a schedule that computes something else")
+        saved = round(best.cycles, 1) - round(timed.cycles, 1)
+        result.outcomes[f"{stage} {'improved' if saved > 0 else 'tied'}"] += 1
+        result.best, result.gains[stage] = timed, round(result.gains[stage] + saved, 1)
+        if saved > 0:
+            result.last_to_gain = stage
+        return True
 
 
 def same_effect(one: Program, other: Program, generation: Generation) -> bool:

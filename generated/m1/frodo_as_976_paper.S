@@ -42,20 +42,20 @@
 #endif
 
   .p2align 4
+// Both entry points share one body, and x17 says which was called. There is no call, so x30 always names the caller.
 ENTRY:
-  mov x17, x30
+  .cfi_startproc
   nop
   nop
   nop
   .inst 0x00201220 // set
-  bl 0f
-  nop
-  nop
-  nop
-  .inst 0x00201221 // clr
-  ret x17
+  mov x17, #1
+  b 0f
+  .cfi_endproc
 
 RAW_ENTRY:
+  .cfi_startproc
+  mov x17, #0
 0:
   add x4, x3, #160
   movk x4, #0x1400, lsl #48
@@ -1188,7 +1188,18 @@ RAW_ENTRY:
     .inst 0x002010a8 // 11586 stz z63, [out+512*i0+752]                    frodo.py:44
   subs x14, x14, #1
   b.ne 2b
+  cbz x17, 1f
+  nop
+  nop
+  nop
+  .inst 0x00201221 // clr
+1:
   ret
+  .cfi_endproc
+#ifndef __APPLE__
+  .size ENTRY, RAW_ENTRY - ENTRY
+  .size RAW_ENTRY, . - RAW_ENTRY
+#endif
 
 #ifndef __APPLE__
   .section .note.GNU-stack, "", %progbits

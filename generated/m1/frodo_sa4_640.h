@@ -35,10 +35,10 @@ extern "C" {
 // The kernel may read any slack, and overwrite that of its outputs and scratch.
 
 // Turns AMX on, computes, and turns it off.
-void AMXGEN_SYMBOL(amx_frodo_sa4_640_m1)(uint16_t *out, const uint16_t *s, const uint16_t *a, const uint16_t *e, void *scratch);
+void AMXGEN_SYMBOL(amx_frodo_sa4_640_m1)(uint16_t * /* out */, const uint16_t * /* s */, const uint16_t * /* a */, const uint16_t * /* e */, void * /* scratch */);
 
 // The same with AMX already on. It leaves X, Y and Z changed.
-void AMXGEN_SYMBOL(amx_frodo_sa4_640_m1_raw)(uint16_t *out, const uint16_t *s, const uint16_t *a, const uint16_t *e, void *scratch);
+void AMXGEN_SYMBOL(amx_frodo_sa4_640_m1_raw)(uint16_t * /* out */, const uint16_t * /* s */, const uint16_t * /* a */, const uint16_t * /* e */, void * /* scratch */);
 
 #ifdef __cplusplus
 }

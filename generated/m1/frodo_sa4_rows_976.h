@@ -33,10 +33,10 @@ extern "C" {
 // The kernel may read any slack, and overwrite that of its outputs and scratch.
 
 // Turns AMX on, computes, and turns it off.
-void AMXGEN_SYMBOL(amx_frodo_sa4_rows_976_m1)(uint16_t *acc, const uint16_t *s, const uint16_t *a, void *scratch);
+void AMXGEN_SYMBOL(amx_frodo_sa4_rows_976_m1)(uint16_t * /* acc */, const uint16_t * /* s */, const uint16_t * /* a */, void * /* scratch */);
 
 // The same with AMX already on. It leaves X, Y and Z changed.
-void AMXGEN_SYMBOL(amx_frodo_sa4_rows_976_m1_raw)(uint16_t *acc, const uint16_t *s, const uint16_t *a, void *scratch);
+void AMXGEN_SYMBOL(amx_frodo_sa4_rows_976_m1_raw)(uint16_t * /* acc */, const uint16_t * /* s */, const uint16_t * /* a */, void * /* scratch */);
 
 #ifdef __cplusplus
 }

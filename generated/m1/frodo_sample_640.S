@@ -43,20 +43,20 @@
 #endif
 
   .p2align 4
+// Both entry points share one body, and x17 says which was called. There is no call, so x30 always names the caller.
 ENTRY:
-  mov x17, x30
+  .cfi_startproc
   nop
   nop
   nop
   .inst 0x00201220 // set
-  bl 0f
-  nop
-  nop
-  nop
-  .inst 0x00201221 // clr
-  ret x17
+  mov x17, #1
+  b 0f
+  .cfi_endproc
 
 RAW_ENTRY:
+  .cfi_startproc
+  mov x17, #0
 0:
   adrp x2, PAGE(CONSTANTS)
   add x2, x2, PAGE_OFFSET(CONSTANTS)
@@ -365,7 +365,18 @@ RAW_ENTRY:
   .inst 0x002012c7 //  1160 genlut y1 = x6[y[384].u5]                    sample.py:55
   add x14, x11, #64
   .inst 0x0020106e //  1172 sty y1, [r+10176]                            sample.py:55
+  cbz x17, 1f
+  nop
+  nop
+  nop
+  .inst 0x00201221 // clr
+1:
   ret
+  .cfi_endproc
+#ifndef __APPLE__
+  .size ENTRY, RAW_ENTRY - ENTRY
+  .size RAW_ENTRY, . - RAW_ENTRY
+#endif
 
 #ifdef __APPLE__
   .section __TEXT,__const

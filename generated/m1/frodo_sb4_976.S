@@ -42,20 +42,20 @@
 #endif
 
   .p2align 4
+// Both entry points share one body, and x17 says which was called. There is no call, so x30 always names the caller.
 ENTRY:
-  mov x17, x30
+  .cfi_startproc
   nop
   nop
   nop
   .inst 0x00201220 // set
-  bl 0f
-  nop
-  nop
-  nop
-  .inst 0x00201221 // clr
-  ret x17
+  mov x17, #1
+  b 0f
+  .cfi_endproc
 
 RAW_ENTRY:
+  .cfi_startproc
+  mov x17, #0
 0:
   movz x5, #0x3800, lsl #16
   .inst 0x002011c5 //    31 mac16 z[0::2] = 0 (*) 0                      batch.py:45
@@ -332,7 +332,18 @@ RAW_ENTRY:
   add x8, x0, #448
   movk x8, #0x2400, lsl #48
   .inst 0x002010a8 //  4045 stz z36, [out+448]                           layout.py:35
+  cbz x17, 1f
+  nop
+  nop
+  nop
+  .inst 0x00201221 // clr
+1:
   ret
+  .cfi_endproc
+#ifndef __APPLE__
+  .size ENTRY, RAW_ENTRY - ENTRY
+  .size RAW_ENTRY, . - RAW_ENTRY
+#endif
 
 #ifndef __APPLE__
   .section .note.GNU-stack, "", %progbits

@@ -42,20 +42,20 @@
 #endif
 
   .p2align 4
+// Both entry points share one body, and x17 says which was called. There is no call, so x30 always names the caller.
 ENTRY:
-  mov x17, x30
+  .cfi_startproc
   nop
   nop
   nop
   .inst 0x00201220 // set
-  bl 0f
-  nop
-  nop
-  nop
-  .inst 0x00201221 // clr
-  ret x17
+  mov x17, #1
+  b 0f
+  .cfi_endproc
 
 RAW_ENTRY:
+  .cfi_startproc
+  mov x17, #0
 0:
   .inst 0x00201081 //     0 ldz z0, [s_t]                                layout.py:33
   add x2, x1, #1952
@@ -342,7 +342,18 @@ RAW_ENTRY:
     .inst 0x0020104a //   145 stx x2,x3, [s+2048*i0+2944]                  layout.py:35
   subs x16, x16, #1
   b.ne 2b
+  cbz x17, 1f
+  nop
+  nop
+  nop
+  .inst 0x00201221 // clr
+1:
   ret
+  .cfi_endproc
+#ifndef __APPLE__
+  .size ENTRY, RAW_ENTRY - ENTRY
+  .size RAW_ENTRY, . - RAW_ENTRY
+#endif
 
 #ifndef __APPLE__
   .section .note.GNU-stack, "", %progbits

@@ -32,10 +32,10 @@ extern "C" {
 // The kernel may read any slack, and overwrite that of its outputs and scratch.
 
 // Turns AMX on, computes, and turns it off.
-void AMXGEN_SYMBOL(amx_frodo_transpose_1344_m1)(uint16_t *s, const uint16_t *s_t, void *scratch);
+void AMXGEN_SYMBOL(amx_frodo_transpose_1344_m1)(uint16_t * /* s */, const uint16_t * /* s_t */, void * /* scratch */);
 
 // The same with AMX already on. It leaves X, Y and Z changed.
-void AMXGEN_SYMBOL(amx_frodo_transpose_1344_m1_raw)(uint16_t *s, const uint16_t *s_t, void *scratch);
+void AMXGEN_SYMBOL(amx_frodo_transpose_1344_m1_raw)(uint16_t * /* s */, const uint16_t * /* s_t */, void * /* scratch */);
 
 #ifdef __cplusplus
 }

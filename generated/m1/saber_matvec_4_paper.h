@@ -39,10 +39,10 @@ extern "C" {
 // The kernel may read any slack, and overwrite that of its outputs and scratch.
 
 // Turns AMX on, computes, and turns it off.
-void AMXGEN_SYMBOL(amx_saber_matvec_4_paper_m1)(uint16_t *out, const uint16_t *a, const uint16_t *s, void *scratch);
+void AMXGEN_SYMBOL(amx_saber_matvec_4_paper_m1)(uint16_t * /* out */, const uint16_t * /* a */, const uint16_t * /* s */, void * /* scratch */);
 
 // The same with AMX already on. It leaves X, Y and Z changed.
-void AMXGEN_SYMBOL(amx_saber_matvec_4_paper_m1_raw)(uint16_t *out, const uint16_t *a, const uint16_t *s, void *scratch);
+void AMXGEN_SYMBOL(amx_saber_matvec_4_paper_m1_raw)(uint16_t * /* out */, const uint16_t * /* a */, const uint16_t * /* s */, void * /* scratch */);
 
 #ifdef __cplusplus
 }

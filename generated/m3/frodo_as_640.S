@@ -43,20 +43,20 @@
 #endif
 
   .p2align 4
+// Both entry points share one body, and x17 says which was called. There is no call, so x30 always names the caller.
 ENTRY:
-  mov x17, x30
+  .cfi_startproc
   nop
   nop
   nop
   .inst 0x00201220 // set
-  bl 0f
-  nop
-  nop
-  nop
-  .inst 0x00201221 // clr
-  ret x17
+  mov x17, #1
+  b 0f
+  .cfi_endproc
 
 RAW_ENTRY:
+  .cfi_startproc
+  mov x17, #0
 0:
   .inst 0x00201082 //    14 ldz z0, [s_t]                                layout.py:33
   add x5, x2, #1280
@@ -1869,7 +1869,18 @@ RAW_ENTRY:
   add x16, x10, #448
   movk x16, #0x1400, lsl #48
   .inst 0x002010b0 // 67265 stz z20, [out+10176]                         layout.py:35
+  cbz x17, 1f
+  nop
+  nop
+  nop
+  .inst 0x00201221 // clr
+1:
   ret
+  .cfi_endproc
+#ifndef __APPLE__
+  .size ENTRY, RAW_ENTRY - ENTRY
+  .size RAW_ENTRY, . - RAW_ENTRY
+#endif
 
 #ifndef __APPLE__
   .section .note.GNU-stack, "", %progbits

@@ -43,20 +43,20 @@
 #endif
 
   .p2align 4
+// Both entry points share one body, and x17 says which was called. There is no call, so x30 always names the caller.
 ENTRY:
-  mov x17, x30
+  .cfi_startproc
   nop
   nop
   nop
   .inst 0x00201220 // set
-  bl 0f
-  nop
-  nop
-  nop
-  .inst 0x00201221 // clr
-  ret x17
+  mov x17, #1
+  b 0f
+  .cfi_endproc
 
 RAW_ENTRY:
+  .cfi_startproc
+  mov x17, #0
 0:
   adrp x5, PAGE(CONSTANTS)
   add x5, x5, PAGE_OFFSET(CONSTANTS)
@@ -1065,7 +1065,18 @@ RAW_ENTRY:
     .inst 0x002010a7 // 22150 stz z62, [out+224*i0+13984]                  s_times_a.py:21
   subs x14, x14, #1
   b.ne 6b
+  cbz x17, 1f
+  nop
+  nop
+  nop
+  .inst 0x00201221 // clr
+1:
   ret
+  .cfi_endproc
+#ifndef __APPLE__
+  .size ENTRY, RAW_ENTRY - ENTRY
+  .size RAW_ENTRY, . - RAW_ENTRY
+#endif
 
 #ifdef __APPLE__
   .section __TEXT,__const

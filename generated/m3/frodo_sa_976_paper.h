@@ -34,10 +34,10 @@ extern "C" {
 // The kernel may read any slack, and overwrite that of its outputs and scratch.
 
 // Turns AMX on, computes, and turns it off.
-void AMXGEN_SYMBOL(amx_frodo_sa_976_paper_m3)(uint16_t *out, const uint16_t *s_t, const uint16_t *a, const uint16_t *e, void *scratch);
+void AMXGEN_SYMBOL(amx_frodo_sa_976_paper_m3)(uint16_t * /* out */, const uint16_t * /* s_t */, const uint16_t * /* a */, const uint16_t * /* e */, void * /* scratch */);
 
 // The same with AMX already on. It leaves X, Y and Z changed.
-void AMXGEN_SYMBOL(amx_frodo_sa_976_paper_m3_raw)(uint16_t *out, const uint16_t *s_t, const uint16_t *a, const uint16_t *e, void *scratch);
+void AMXGEN_SYMBOL(amx_frodo_sa_976_paper_m3_raw)(uint16_t * /* out */, const uint16_t * /* s_t */, const uint16_t * /* a */, const uint16_t * /* e */, void * /* scratch */);
 
 #ifdef __cplusplus
 }

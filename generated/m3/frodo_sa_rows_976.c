@@ -13,6 +13,9 @@
 
 #if defined(AMXGEN_EMULATE)
 void amxgen_emulate(unsigned opcode, uint64_t operand);
+// Tells the emulator which chips this code is for. It is defined here too, so that any other emulator still links.
+extern _Thread_local unsigned amxgen_emulate_valid_on;
+__attribute__((weak, visibility("default"))) _Thread_local unsigned amxgen_emulate_valid_on;
 #define AMX(opcode, operand) amxgen_emulate(opcode, operand)
 #define SET_OR_CLR(which) amxgen_emulate(17, which)
 #define ADD(x, y, n) x = y + (uint64_t)(n)
@@ -50,6 +53,9 @@ static _Alignas(128) const uint8_t constants[] = {
 __attribute__((noinline)) static void amx_frodo_sa_rows_976_m3_body(uint64_t x0, uint64_t x1, uint64_t x2, uint64_t x3, int switches) {
   uint64_t x4 = 0, x5 = 0, x6 = 0, x7 = 0, x8 = 0, x9 = 0, x10 = 0, x11 = 0, x12 = 0, x13 = 0, x14 = 0, x15 = 0, x16 = 0;
 (void)x0, (void)x1, (void)x2, (void)x3, (void)x4, (void)x5, (void)x6, (void)x7, (void)x8, (void)x9, (void)x10, (void)x11, (void)x12, (void)x13, (void)x14, (void)x15, (void)x16;
+#ifdef AMXGEN_EMULATE
+  amxgen_emulate_valid_on = AMX_FRODO_SA_ROWS_976_M3_VALID_ON;
+#endif
   if (switches) SET_OR_CLR(0);
   x4 = (uintptr_t)constants;
   MOVZ(x3, 0x3800, 16);
@@ -679,12 +685,15 @@ __attribute__((noinline)) static void amx_frodo_sa_rows_976_m3_body(uint64_t x0,
     AMX(5, x10); //  5632 stz z48, [acc+224*i0+320]                    s_times_a.py:21
   } while (AGAIN(x9));
   if (switches) SET_OR_CLR(1);
+#ifdef AMXGEN_EMULATE
+  amxgen_emulate_valid_on = 0;
+#endif
 }
 
-void AMXGEN_SYMBOL(amx_frodo_sa_rows_976_m3)(uint16_t *acc, const uint16_t *s, const uint16_t *a, void *scratch) {
-  amx_frodo_sa_rows_976_m3_body((uintptr_t)acc, (uintptr_t)s, (uintptr_t)a, (uintptr_t)scratch, 1);
+void AMXGEN_SYMBOL(amx_frodo_sa_rows_976_m3)(uint16_t *x0, const uint16_t *x1, const uint16_t *x2, void *x3) {
+  amx_frodo_sa_rows_976_m3_body((uintptr_t)x0, (uintptr_t)x1, (uintptr_t)x2, (uintptr_t)x3, 1);
 }
 
-void AMXGEN_SYMBOL(amx_frodo_sa_rows_976_m3_raw)(uint16_t *acc, const uint16_t *s, const uint16_t *a, void *scratch) {
-  amx_frodo_sa_rows_976_m3_body((uintptr_t)acc, (uintptr_t)s, (uintptr_t)a, (uintptr_t)scratch, 0);
+void AMXGEN_SYMBOL(amx_frodo_sa_rows_976_m3_raw)(uint16_t *x0, const uint16_t *x1, const uint16_t *x2, void *x3) {
+  amx_frodo_sa_rows_976_m3_body((uintptr_t)x0, (uintptr_t)x1, (uintptr_t)x2, (uintptr_t)x3, 0);
 }

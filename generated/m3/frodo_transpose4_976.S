@@ -42,20 +42,20 @@
 #endif
 
   .p2align 4
+// Both entry points share one body, and x17 says which was called. There is no call, so x30 always names the caller.
 ENTRY:
-  mov x17, x30
+  .cfi_startproc
   nop
   nop
   nop
   .inst 0x00201220 // set
-  bl 0f
-  nop
-  nop
-  nop
-  .inst 0x00201221 // clr
-  ret x17
+  mov x17, #1
+  b 0f
+  .cfi_endproc
 
 RAW_ENTRY:
+  .cfi_startproc
+  mov x17, #0
 0:
   .inst 0x00201081 //     0 ldz z0, [s_t]                                layout.py:33
   add x2, x1, #1952
@@ -1174,7 +1174,18 @@ RAW_ENTRY:
   .inst 0x00201062 //  1978 sty y4,y5, [s+62208]                         layout.py:35
   add x3, x11, #256
   .inst 0x00201063 //  1988 sty y6,y7, [s+62336]                         layout.py:35
+  cbz x17, 1f
+  nop
+  nop
+  nop
+  .inst 0x00201221 // clr
+1:
   ret
+  .cfi_endproc
+#ifndef __APPLE__
+  .size ENTRY, RAW_ENTRY - ENTRY
+  .size RAW_ENTRY, . - RAW_ENTRY
+#endif
 
 #ifndef __APPLE__
   .section .note.GNU-stack, "", %progbits

@@ -33,10 +33,10 @@ extern "C" {
 // The kernel may read any slack, and overwrite that of its outputs and scratch.
 
 // Turns AMX on, computes, and turns it off.
-void AMXGEN_SYMBOL(amx_ntru_mul_701_paper_m3)(uint16_t *c, const uint16_t *a, const uint16_t *b, void *scratch);
+void AMXGEN_SYMBOL(amx_ntru_mul_701_paper_m3)(uint16_t * /* c */, const uint16_t * /* a */, const uint16_t * /* b */, void * /* scratch */);
 
 // The same with AMX already on. It leaves X, Y and Z changed.
-void AMXGEN_SYMBOL(amx_ntru_mul_701_paper_m3_raw)(uint16_t *c, const uint16_t *a, const uint16_t *b, void *scratch);
+void AMXGEN_SYMBOL(amx_ntru_mul_701_paper_m3_raw)(uint16_t * /* c */, const uint16_t * /* a */, const uint16_t * /* b */, void * /* scratch */);
 
 #ifdef __cplusplus
 }

@@ -249,8 +249,8 @@ def _address(w: _Word) -> Step:
     offset = w.offset(5, 19) << 2 | w(29, 2)
 
     def step(r: list[Value], machine: Machine) -> None:
-        here = machine.here()  # the code's base is a multiple of a page
-        r[_target(w.d)] = add(here & ~0xFFF, offset << 12 & WORD) if w(31) else add(here, offset & WORD)
+        # Which page an adrp gives depends on where in its own page the linker puts it.
+        r[_target(w.d)] = blend() if w(31) else add(machine.here(), offset & WORD)
 
     return step
 

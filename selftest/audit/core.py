@@ -12,12 +12,13 @@ from typing import NamedTuple
 
 from amxgen.ir.storage import BUFFER_ALIGNMENT, SLACK_BYTES, Buffer
 from amxgen.isa import ADDRESS, Generation, Instruction, Opcode, Trace, UnsupportedInstruction, decode, same_on
-from amxgen.selftest.audit.a64 import LINK, SP, Step, step_for
-from amxgen.selftest.audit.programs import Program, Section
+from amxgen.machine.objects import Reference, Target, Use
+from amxgen.selftest.audit.a64 import LINK, SP, Machine, Step, step_for
+from amxgen.selftest.audit.programs import Program
 from amxgen.selftest.audit.values import BASES, PLACES, SLOT_BITS, WORD, Opaque, Value, base, blend, signed
 from amxgen.selftest.audit.verdict import Check, Status
 
-_STACK, _CODE = base(BASES - 2), base(BASES - 1)
+_STACK, _CONSTANTS, _CODE = map(base, range(BASES - 3, BASES))
 _STACK_BYTES = 1 << 14
 _PRESERVED = range(19, 30)
 _PLATFORM_REGISTER = 18
@@ -57,6 +58,7 @@ class Convention:
     scratch_bytes: int
     generations: tuple[Generation, ...]
     instruction_limit: int
+    scratch_remark: str = ""
 
     @cached_property
     def areas(self) -> list[Area]:
@@ -78,6 +80,7 @@ class Execution:
     """The AMX instructions of a call, but for set and clr. Constants are numbered by first use, not by address."""
 
     program: Program
+    raw: bool
     trace: Trace
     constants: bytes
     pcs: Sequence[int]
@@ -140,6 +143,7 @@ class Core:
         self._stack: dict[int, tuple[Value, int, int]] = {}  # by byte: the value stored, its offset and its size
         self._sizes: dict[tuple[int, int], int] = {}
         self._constants: dict[bytes, int] = {}
+        self._pages: dict[Target, Opaque] = {}
         self._met: set[int] = set()
         self._core_load: int | None = None
         self._core_store: int | None = None
@@ -153,7 +157,7 @@ class Core:
 
     def call(self, symbol: str, *, raw: bool) -> Execution:
         """Raises Stop, with `self.pc` at the instruction to blame."""
-        self.pc, self._raw, self._on = self._program.exported[symbol], raw, raw
+        self.pc, self._raw, self._on = self._program.content.exported[symbol], raw, raw
         registers, steps, platform = self._registers, dict[int, Step](), self._entry[_PLATFORM_REGISTER]
         for _ in range(self._convention.instruction_limit):
             step = steps.get(self.pc) or steps.setdefault(self.pc, self._fetch())
@@ -175,10 +179,29 @@ class Core:
         if word is None:
             self.pc -= 4
             raise Stop("it runs off the end of the code, and does not return")
+        if reference := self._program.content.references.get(self.pc):
+            return self._linked(word, reference)
         if (step := step_for(word)) is None:
             detail = f"the audit follows only AMX and the ordinary integer instructions, and not {word:#010x}"
             raise Stop(detail, Check.CONSTANT_TIME, Status.NOT_PROVED)
         return step
+
+    def _linked(self, word: int, reference: Reference) -> Step:
+        """An instruction that the linker completes. A page means nothing until its own offset is added to it."""
+        use, target = reference
+        if use is Use.BRANCH:
+            step = step_for(word | target.offset - self.pc >> 2 & 0x3FFFFFF)
+            assert step, "b and bl are followed"
+            return step
+        page, to, source = self._pages.setdefault(target, Opaque(PLACES)), word & 31, word >> 5 & 31
+        address = (_CODE if target.in_code else _CONSTANTS) + (target.offset & WORD)
+
+        def completed(registers: list[Value], _: Machine) -> None:
+            if to == 31 or (use is Use.PAGE_OFFSET and registers[source] is not page):
+                raise Stop("an address is not made by an adrp and an add of one symbol", status=Status.NOT_PROVED)
+            registers[to] = page if use is Use.PAGE else address
+
+        return completed
 
     def _finish(self) -> Execution:
         changed = [f"x{number}" for number in _PRESERVED if self._registers[number] is not self._entry[number]]
@@ -188,7 +211,7 @@ class Core:
             raise Stop("it returns with AMX on: set has no clr")
         trace, constants = Trace(self.opcodes, self.operands), b"".join(self._constants)
         accesses = self._core_load, self._core_store
-        return Execution(self._program, trace, constants, self.pcs, *accesses, frozenset(self._met))
+        return Execution(self._program, self._raw, trace, constants, self.pcs, *accesses, frozenset(self._met))
 
     def _unknown(self, value: Value, use: str) -> Stop:
         opaque = blend(value)
@@ -224,17 +247,20 @@ class Core:
             raise Stop(f"it writes to the input {area.name}")
         if not 0 <= offset <= area.size - size:
             verb, limit = "writes" if writing else "reads", f"{area.size} bytes"
-            limit += "" if area is self._convention.areas[-1] else " with its slack"
+            remark = self._convention.scratch_remark
+            limit += f"; {remark}" * bool(remark) if area is self._convention.areas[-1] else " with its slack"
             raise Stop(f"it {verb} {size} bytes at offset {offset} of {area.name}, which has {limit}")
         return area.start + offset
 
-    def _constant(self, address: int, offset: int, size: int, *, writing: bool) -> tuple[Section, bytes]:
-        if address & ~WORD != _CODE:
+    def _constant(self, address: int, offset: int, size: int, *, writing: bool) -> bytes:
+        if address & ~WORD not in (_CODE, _CONSTANTS):
             raise Stop(f"it {'writes to' if writing else 'reads from'} an address that is in none of its buffers")
-        for section in self._program.sections if not writing else ():
-            if not section.executable and 0 <= offset - section.address <= len(section.content) - size:
-                return section, section.content[offset - section.address :][:size]
-        raise Stop("it writes to its own code or constants" if writing else "it reads outside its constants")
+        if writing:
+            raise Stop("it writes to its own code or constants")
+        constants = self._program.content.constants
+        if address & ~WORD == _CODE or not 0 <= offset <= len(constants) - size:
+            raise Stop("it reads outside its constants")
+        return constants[offset : offset + size]
 
     def _core_address(self, address: Value) -> tuple[int, int]:
         if isinstance(address, Opaque):
@@ -269,7 +295,7 @@ class Core:
             if self._fill is None or area.name not in (b.name for b in self._convention.buffers if b.role != "output"):
                 return Opaque(f"data read from {area.name}", True, self._met)
             return int.from_bytes((self._fill.to_bytes(2, "little") * 5)[offset % 2 :][:size], "little")
-        return int.from_bytes(self._constant(address, offset, size, writing=False)[1], "little")
+        return int.from_bytes(self._constant(address, offset, size, writing=False), "little")
 
     def store(self, address: Value, size: int, value: Value) -> None:
         address, offset = self._core_address(address)
@@ -316,8 +342,8 @@ class Core:
         if area := self._areas.get(operand >> SLOT_BITS):
             position = self._inside(area, offset, size, writing=writing)
         else:
-            section, content = self._constant(operand, offset, size, writing=writing)
-            alignment, padded = section.alignment, content.ljust(_CONSTANT_BYTES, b"\0")
+            content = self._constant(operand, offset, size, writing=writing)
+            alignment, padded = self._program.content.alignment, content.ljust(_CONSTANT_BYTES, b"\0")
             number = self._constants.setdefault(padded, len(self._constants))
             position = self._convention.constants_start + _CONSTANT_BYTES * number
         if size > 64 and (offset % BUFFER_ALIGNMENT or alignment < BUFFER_ALIGNMENT):

@@ -14,13 +14,13 @@ import numpy as np
 from amxgen.files import read_text
 from amxgen.ir.interpreter import first_difference
 from amxgen.ir.kernel import Kernel
-from amxgen.isa import LOOKUP_MODE, SEARCH_MODE, Builder, EnableMode, Generation, Opcode
+from amxgen.ir.trials import trials
+from amxgen.isa import LOOKUP_MODE, SEARCH_MODE, Builder, EnableMode, Opcode
 from amxgen.machine import Fault, build_image
 from amxgen.selftest.audit.auditor import Auditor
 from amxgen.selftest.audit.verdict import Certificate, Status
 from amxgen.selftest.caller import Caller
-from amxgen.selftest.check import scratch_bytes_of
-from amxgen.selftest.trials import trials
+from amxgen.selftest.header import read_header
 
 _INSTRUCTION = re.compile(r"\s+(\.inst|[a-z])")
 _AMX = re.compile(r"\s+\.inst (0x[0-9a-f]{8})")
@@ -50,7 +50,7 @@ class Mutator:
         self._kernel, self._lines, self._random = kernel, assembly.splitlines(), random.Random(seed)
         self._code = [n for n, line in enumerate(self._lines) if _INSTRUCTION.match(line)]
         self._amx = [n for n in self._code if _AMX.match(self._lines[n]) and self._word(n) >> 5 & 31 != Opcode.SET_CLR]
-        self._body, self._return = self._lines.index("0:") + 1, self._code[-1]
+        self._body, self._end = self._lines.index("0:") + 1, self._lines.index("  cbz x17, 1f")
         self._countdowns = [(n, found[1]) for n in self._code if (found := _COUNTDOWN.match(self._lines[n]))]
         self.kinds: dict[str, Callable[[], list[str]]] = {
             "drop": self._drop,
@@ -123,7 +123,7 @@ class Mutator:
         if output == source:
             return self._with((self._body, [f"mov x14, x{output}", f"mov x15, x{source}", *lines]))
         save = f"stp x{output}, x{source}, [sp, #-16]!"
-        return self._with((self._body, [save]), (self._return, ["ldp x14, x15, [sp], #16", *lines]))
+        return self._with((self._body, [save]), (self._end, ["ldp x14, x15, [sp], #16", *lines]))
 
     def _rare_error_by_core(self) -> list[str]:
         test = ["ldrh w13, [x15]", f"cmp w13, #{self._random.randrange(2, 4096)}"]
@@ -151,11 +151,9 @@ class Mutator:
         return self._around(lines) + data
 
 
-def try_mutants(
-    kernel: Kernel, folder: Path, generations: Sequence[Generation], count: int, seed: int
-) -> Iterator[Outcome]:
+def try_mutants(kernel: Kernel, folder: Path, count: int, seed: int) -> Iterator[Outcome]:
     """Audits `count` different mutants of `folder/<name>.S`, taking the kinds in turn."""
-    original, auditor = read_text(folder / f"{kernel.name}.S"), Auditor(kernel, folder.name, generations)
+    original, auditor = read_text(folder / f"{kernel.name}.S"), Auditor(kernel, folder.name)
     mutator, seen = Mutator(kernel, original, seed), {original}
     kinds, turn = list(mutator.kinds), 0
     with TemporaryDirectory(prefix="amxgen-") as temporary:
@@ -170,17 +168,18 @@ def try_mutants(
                 if certificate.status is not Status.PROVED:
                     fate = Fate.FAILED if certificate.status is Status.FAILED else Fate.NOT_PROVED
                 else:
-                    fate = Fate.ESCAPED if _tests_fail(kernel, path, folder.name, generations[0]) else Fate.EQUIVALENT
+                    fate = Fate.ESCAPED if _tests_fail(kernel, path, folder.name) else Fate.EQUIVALENT
                 yield Outcome(kind, certificate, fate)
 
 
-def _tests_fail(kernel: Kernel, path: Path, soc: str, generation: Generation) -> bool:
-    entry, scratch_bytes = f"amx_{kernel.name}_{soc}", scratch_bytes_of(path.parent, kernel.name, soc)
+def _tests_fail(kernel: Kernel, path: Path, soc: str) -> bool:
+    entry, promises = f"amx_{kernel.name}_{soc}", read_header(kernel, path.parent, soc)
+    generation, scratch_bytes = promises.generations[0], promises.scratch_bytes
     caller, rng = Caller(kernel, build_image([path]), scratch_bytes, compiled=False), np.random.default_rng(1)
     try:
         return any(
             first_difference(kernel, caller.call(symbol, generation, trial.inputs, rng, raw=raw)[0], trial.expected)
-            for trial in trials(kernel, rng)
+            for trial in trials(kernel)
             for symbol, raw in ((entry, False), (f"{entry}_raw", True))
         )
     except Fault:

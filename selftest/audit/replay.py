@@ -25,13 +25,12 @@ def fills(met: Iterable[int]) -> list[int]:
 class Replay:
     def __init__(self, kernel: Kernel, convention: Convention, execution: Execution, symbol: str) -> None:
         program = execution.program
-        assert program.image, "Unicorn runs ELF"
         self._kernel, self._generation, self._execution = kernel, convention.generations[0], execution
         self._symbol, self._random = symbol, np.random.default_rng(0)
         self._caller = Caller(kernel, program.image, convention.scratch_bytes, compiled=program.path.suffix == ".c")
 
     def _run(self, inputs: dict[str, Array]) -> dict[str, Array]:
-        raw = self._symbol.endswith("_raw")
+        raw = self._execution.raw
         outputs, trace = self._caller.call(self._symbol, self._generation, inputs, self._random, raw=raw)
         ran, followed = trace.select(trace.opcodes != Opcode.SET_CLR), self._execution.trace
         same = np.array_equal(ran.operands ^ ran.addresses, followed.operands ^ followed.addresses)

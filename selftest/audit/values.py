@@ -2,7 +2,7 @@
 
 A known value is a constant plus a multiple of each base address, modulo 2⁶⁴. It is one integer, with the constant in
 its lowest 128 bits and each multiple in the next 128. Anything else is `Opaque`. As on macOS, a base address lies
-between 2³² and 2⁴⁷; those of buffers are multiples of 128, and the stack's of 16.
+between 2³² and 2⁴⁷; those of buffers are multiples of 128, and those of the stack and the constants of 16.
 """
 
 import operator
@@ -11,11 +11,11 @@ from dataclasses import dataclass, field
 
 WORD = (1 << 64) - 1
 SLOT_BITS = 128
-BASES = 10
-"""Eight arguments, the stack and the code."""
+BASES = 11
+"""Eight arguments, the stack, the constants and the code."""
 _ONES = sum(1 << SLOT_BITS * slot for slot in range(BASES + 1))
 _ALL = WORD * _ONES
-_SINGLE_BASES = {1 << SLOT_BITS * slot for slot in range(BASES)}
+_SINGLE_BASES = {1 << SLOT_BITS * slot for slot in range(BASES - 1)}  # the code may be aligned to just 4
 _TAG, _ALIGNED = 0xFFFF << 48, 0xF  # the bits of a pointer that are the same wherever its buffer lies
 _MOVING = WORD & ~_TAG & ~_ALIGNED
 _SOME_BASE = 1 << 40

@@ -19,6 +19,7 @@ from amxgen.ir.interpreter import first_difference, interpret
 from amxgen.ir.kernel import Array, Choice
 from amxgen.machine import EMULATOR_SOURCE
 from amxgen.models import built_in, save_model
+from amxgen.report.audit import as_text as audit_text
 from amxgen.report.page import as_html
 from amxgen.selftest import Result
 from amxgen.selftest.audit import Certificate
@@ -114,10 +115,15 @@ def selftest(kernel: _Path, directory: _Path | None = None, *, soc: str | None =
     return check_outputs(find_sources([fspath(kernel)], folder), folder, soc, jobs).results
 
 
-def audit(kernel: _Path, directory: _Path | None = None, *, soc: str | None = None, jobs: int = 1) -> list[Certificate]:
-    """Proves the generated code right. A failure is returned, not raised."""
+def audit(
+    kernel: _Path, directory: _Path | None = None, *, soc: str | None = None, jobs: int = 1, strict: bool = False
+) -> list[Certificate]:
+    """Proves the generated code right. A failure is returned, or if `strict`, all but a proof raises CheckError."""
     folder = _folder(directory)
-    return audit_outputs(find_sources([fspath(kernel)], folder), folder, soc, jobs).certificates
+    summary = audit_outputs(find_sources([fspath(kernel)], folder), folder, soc, jobs, strict=strict)
+    if strict and not summary.accepted:
+        raise CheckError(audit_text(summary))
+    return summary.certificates
 
 
 def compare(

@@ -1,29 +1,32 @@
-"""C sources in, built files out, through the clang and linkers that the ziglang package ships.
-
-Results are cached by source, flags and platform, and renamed into place, so processes may build at the same time.
-"""
+"""Builds C and assembly with the clang and linkers that the ziglang package ships, and caches the results."""
 
 import ctypes
 import hashlib
 import os
 import platform
+import re
 import subprocess
 import sys
-from collections.abc import Callable, Sequence
-from functools import cache
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache as memoised
+from importlib.metadata import version
+from io import BytesIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from zipfile import ZipFile
 
 import ziglang
 
+from amxgen import cache
 from amxgen.errors import InputError, ToolError
-from amxgen.files import cache_directory
 
 WARNINGS = ("-Wall", "-Wextra", "-Werror")
 # The cache may outlive the processor, so nothing is tuned to it.
 HOST = ("-O2", "-std=c11", "-mcpu=baseline")
 _ZIG = Path(ziglang.__file__).with_name("zig")
 _TIME_LIMIT = 600
+_QUOTED_INCLUDE = re.compile(rb'(?:#\s*include|\.include|\.incbin)\s*"([^"\n\0]+)"')
 
 
 class BuildError(InputError):
@@ -32,12 +35,11 @@ class BuildError(InputError):
 
 def zig(*arguments: str | Path) -> None:
     """Run one of zig's tools, such as `cc` or `ld.lld`."""
-    # Only the runtime libraries that zig builds are worth keeping; its cache of objects would grow without end.
     try:
-        with TemporaryDirectory(prefix="amxgen-") as local:
+        with TemporaryDirectory(prefix="amxgen-") as local, _runtime_libraries(arguments) as shared:
             result = subprocess.run(
                 [_ZIG, *arguments],
-                env=os.environ | {"ZIG_GLOBAL_CACHE_DIR": str(cache_directory("zig")), "ZIG_LOCAL_CACHE_DIR": local},
+                env=_environment() | {"ZIG_GLOBAL_CACHE_DIR": shared, "ZIG_LOCAL_CACHE_DIR": local},
                 stdin=subprocess.DEVNULL,
                 capture_output=True,
                 encoding="utf-8",
@@ -47,33 +49,69 @@ def zig(*arguments: str | Path) -> None:
             )
     except (OSError, subprocess.TimeoutExpired) as error:
         raise ToolError(f"cannot run the compiler: {error}") from None
-    if result.returncode == 1:
+    if result.returncode == 1 and not re.search("OutOfMemory|SystemResources|NoSpaceLeft|No space left", result.stderr):
         lines = result.stderr.strip().splitlines()
         raise BuildError("\n".join(lines[:20] + ["..."] * (len(lines) > 20)))
     if result.returncode:
         raise ToolError(f"the compiler crashed with status {result.returncode}: {result.stderr.strip()}")
 
 
+def _environment() -> dict[str, str]:
+    """Without the variables that would change what is built."""
+    steering = re.compile(r"ZIG_\w+|CPATH|\w+_INCLUDE_PATH|CCC_OVERRIDE_OPTIONS|\w+_DEPLOYMENT_TARGET")
+    return {name: value for name, value in os.environ.items() if not steering.fullmatch(name)}
+
+
+@contextmanager
+def _runtime_libraries(arguments: Sequence[str | Path]) -> Iterator[str]:
+    """A folder for zig's own cache, where a link finds the runtime libraries that take seconds to build.
+
+    zig trusts whatever it finds there, so each link gets a copy that has been verified.
+    """
+    with TemporaryDirectory(prefix="amxgen-") as folder:
+        if arguments[0] != "cc" or "-c" in arguments:
+            yield folder
+            return
+        target = arguments[arguments.index("-target") + 1] if "-target" in arguments else "host"
+        name = f"zig/{hashlib.sha256(repr((*_toolchain(), target)).encode()).hexdigest()[:32]}.zip"
+        if kept := cache.read(name):
+            ZipFile(BytesIO(kept)).extractall(folder)
+        before = set(Path(folder).glob("o/*"))
+        yield folder
+        if set(Path(folder).glob("o/*")) - before:
+            with ZipFile(packed := BytesIO(), "w", strict_timestamps=False) as archive:
+                for path in Path(folder).rglob("*"):
+                    archive.write(path, path.relative_to(folder))
+            cache.write(name, packed.getvalue())
+
+
+@memoised
+def _toolchain() -> tuple[str, ...]:
+    return sys.platform, platform.machine(), *platform.libc_ver(), version("ziglang")
+
+
 def cached(name: str, sources: Sequence[Path], flags: Sequence[str], make: Callable[[Path], None]) -> Path:
-    """The file that `make` writes. Its key covers the headers beside each source and in each `-IFOLDER`."""
+    """The file that `make` writes.
+
+    Its key covers the headers beside each source and in each `-IFOLDER`, and whatever a source includes by its path.
+    """
     folders = {source.parent for source in sources} | {Path(flag[2:]) for flag in flags if flag.startswith("-I")}
-    headers = [path for folder in sorted(folders) for kind in ("*.h", "*.inc") for path in sorted(folder.glob(kind))]
-    key = hashlib.sha256(repr((sys.platform, platform.machine(), _ZIG.stat().st_size, *flags)).encode())
-    for path in (*sources, *headers):
+    files = [
+        *sources,
+        *(path for one in sorted(folders) for kind in ("*.h", "*.inc") for path in sorted(one.glob(kind))),
+    ]
+    key, seen = hashlib.sha256(repr((*_toolchain(), *flags)).encode()), {path.resolve() for path in files}
+    for path in files:  # which grows
         try:
-            key.update(os.fsencode(path.name) + hashlib.sha256(path.read_bytes()).digest())
+            content = path.read_bytes()
         except OSError as error:
             raise InputError(f"{path}: {error.strerror}") from None
-    try:
-        target = cache_directory("native") / key.hexdigest()[:32] / name
-        if not target.exists():
-            target.parent.mkdir(exist_ok=True)
-            with TemporaryDirectory(dir=target.parent) as staging:
-                make(Path(staging, name))
-                Path(staging, name).replace(target)
-    except OSError as error:
-        raise ToolError(f"cannot write to the cache: {error}; set XDG_CACHE_HOME to a writable folder") from None
-    return target
+        key.update(os.fsencode(path.name) + hashlib.sha256(content).digest())
+        for included in _QUOTED_INCLUDE.findall(content) if path.suffix != ".o" else ():
+            if (other := path.parent / os.fsdecode(included)).is_file() and other.resolve() not in seen:
+                seen.add(other.resolve())
+                files.append(other)
+    return cache.file(f"native/{key.hexdigest()[:32]}/{name}", make)
 
 
 def build(name: str, sources: Sequence[Path], flags: Sequence[str]) -> Path:
@@ -107,7 +145,7 @@ def load_library(name: str, sources: Sequence[Path], flags: Sequence[str] = ()) 
     return _load(name, tuple(sources), tuple(flags))
 
 
-@cache
+@memoised
 def _load(name: str, sources: tuple[Path, ...], flags: tuple[str, ...]) -> ctypes.CDLL:
     try:
         return ctypes.CDLL(str(build_library(name, sources, flags)))

@@ -6,7 +6,7 @@ import pytest
 
 from amxgen.selftest.audit import Check, Status
 from amxgen.selftest.audit.mutants import Fate, try_mutants
-from amxgen.workflows.audit import audit_output, claimed_generations, hinted_choices
+from amxgen.workflows.audit import audit_output, hinted_choices
 from amxgen.workflows.catalogue import SHIPPED, catalogue, find_kernel
 from amxgen.workflows.outputs import Output
 
@@ -30,7 +30,7 @@ def test_it_is_proved(name, soc):
 def test_each_kind_of_mutant_is_rejected_or_equivalent(name, soc):
     output = Output(SHIPPED / soc, name)
     kernel = find_kernel(name).trace(hinted_choices(output))
-    outcomes = list(try_mutants(kernel, output.folder, claimed_generations(output), 8, seed=1))
+    outcomes = list(try_mutants(kernel, output.folder, 8, seed=1))
     assert Fate.ESCAPED not in [outcome.fate for outcome in outcomes]
     subtle = [outcome for outcome in outcomes if outcome.kind.startswith(("one input value", "data-dependent"))]
     assert len(subtle) == 3

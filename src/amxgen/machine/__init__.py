@@ -3,7 +3,7 @@
 from amxgen.machine.cpu import INSTRUCTION_LIMIT, TRACE_LIMIT, CodeFault, Cpu, LimitExceeded, Region, Run
 from amxgen.machine.emulator import EMULATOR_SOURCE, Emulator, Fault
 from amxgen.machine.image import Image
-from amxgen.machine.toolchain import ELF, MACOS, build_image, compile_object
+from amxgen.machine.toolchain import ELF, MACOS, build_image, compile_object, elf_object, link
 
 __all__ = [
     "ELF",
@@ -21,4 +21,6 @@ __all__ = [
     "Run",
     "build_image",
     "compile_object",
+    "elf_object",
+    "link",
 ]

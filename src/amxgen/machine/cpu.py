@@ -1,6 +1,7 @@
 """An AArch64 core with AMX, in Unicorn: an image, buffers and arguments in; changed buffers and a trace out."""
 
 import mmap
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -19,7 +20,9 @@ from amxgen.machine.image import IMAGE_BASE, Image
 
 INSTRUCTION_LIMIT = 50_000_000
 TRACE_LIMIT = 5_000_000
-_MEMORY_BYTES = 1 << 30  # reserved, and untouched until used
+_MEMORY_LIMIT = 1 << 30
+_SPARE_BYTES = 16 << 20  # for the stack, and the gaps between buffers
+_TRANSLATION_BYTES = 128 << 20  # Unicorn's own choice is 1 GiB of address space for each core
 _STACK_BYTES = 1 << 20
 _PAGE = 1 << 14
 _RETURN_ADDRESS = IMAGE_BASE - _PAGE
@@ -60,24 +63,39 @@ class LimitExceeded(CodeFault):
     """The code ran past the limit on instructions, or on the length of a trace."""
 
 
+def _start_unicorn() -> unicorn.Uc:
+    # If Unicorn cannot get executable memory it ends the process with status 1, as a failed check does. So ask first.
+    rights = mmap.PROT_READ | mmap.PROT_WRITE | mmap.PROT_EXEC * (sys.platform == "linux")
+    mmap.mmap(-1, _TRANSLATION_BYTES + _SPARE_BYTES, mmap.MAP_PRIVATE, rights).close()
+    engine = unicorn.Uc(unicorn.UC_ARCH_ARM64, unicorn.UC_MODE_ARM)
+    engine.ctl_set_tcg_buffer_size(_TRANSLATION_BYTES)
+    engine.ctl_set_cpu_model(arm64.UC_CPU_ARM64_MAX)  # for SHA-3
+    engine.mem_map(_RETURN_ADDRESS, _PAGE, unicorn.UC_PROT_EXEC)
+    return engine
+
+
 class Cpu:
     """`memory` is a live view of the whole address space from `base`; `amx` starts off.
 
+    Buffers may come to `data_bytes` in all.
     AMX's accesses are held to the regions to the byte. The core's are held to the page, or with `strict` to the byte.
     """
 
     base = IMAGE_BASE
 
-    def __init__(self, image: Image, generation: Generation, *, strict: bool = False) -> None:
+    def __init__(self, image: Image, generation: Generation, *, strict: bool = False, data_bytes: int = 0) -> None:
         self.image, self.amx, self._strict = image, Emulator(generation, on=False), strict
-        self.memory: NDArray[np.uint8] = np.frombuffer(mmap.mmap(-1, _MEMORY_BYTES, mmap.MAP_PRIVATE), np.uint8)
+        image_bytes = max(segment.address + segment.size for segment in image.segments) - self.base
+        size = min(_MEMORY_LIMIT, image_bytes + data_bytes + _SPARE_BYTES)
+        try:
+            self.memory: NDArray[np.uint8] = np.frombuffer(mmap.mmap(-1, size, mmap.MAP_PRIVATE), np.uint8)
+            self.engine = _start_unicorn()
+        except (OSError, unicorn.UcError) as error:
+            raise ToolError(f"cannot start Unicorn, which runs the machine code: {error}") from None
         self.regions: list[Region] = []
-        self.engine = unicorn.Uc(unicorn.UC_ARCH_ARM64, unicorn.UC_MODE_ARM)
-        self.engine.ctl_set_cpu_model(arm64.UC_CPU_ARM64_MAX)  # for SHA-3
-        self.engine.mem_map(_RETURN_ADDRESS, _PAGE, unicorn.UC_PROT_EXEC)
         self._session = hooks.attach(self.engine, strict=strict)
         self._session.amx, self._session.memory = self.amx.address, self.memory.ctypes.data
-        self._session.base, self._session.memory_size = self.base, _MEMORY_BYTES
+        self._session.base, self._session.memory_size = self.base, size
         for address, size, content, writable, executable in image.segments:
             name = "the code" if executable else "the global data" if writable else "the constants"
             region = self._map(name, address, size, size * writable, executable=executable)
@@ -99,8 +117,8 @@ class Cpu:
     def _map(self, name: str, address: int, size: int, writable: int, *, executable: bool = False) -> Region:
         offset = address - self.base
         start, end = offset // _PAGE * _PAGE, -(-(offset + max(size, 1)) // _PAGE) * _PAGE
-        if end > _MEMORY_BYTES:
-            raise InputError(f"{name} does not fit: code and buffers are limited to {_MEMORY_BYTES >> 20} MiB in all")
+        if end > len(self.memory):
+            raise InputError(f"{name} does not fit: code and buffers are limited to {_MEMORY_LIMIT >> 20} MiB in all")
         rights = unicorn.UC_PROT_READ | unicorn.UC_PROT_WRITE * bool(writable) | unicorn.UC_PROT_EXEC * executable
         self.engine.mem_map_ptr(self.base + start, end - start, rights, self.memory.ctypes.data + start)
         self.regions.append(Region(name, address, self.memory[offset : offset + size], writable))

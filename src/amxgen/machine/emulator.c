@@ -305,8 +305,15 @@ amxgen_amx *amxgen_emulate_state(void) { return &own; }
 
 void amxgen_emulate_generation(int generation) { own.generation = generation; }
 
+__attribute__((weak, visibility("default"))) _Thread_local unsigned amxgen_emulate_valid_on;
+
 void amxgen_emulate(unsigned opcode, uint64_t operand) {
+    int32_t chosen = own.generation;
+    unsigned valid_on = amxgen_emulate_valid_on;
+    if (valid_on && !(chosen >= 1 && chosen <= 4 && valid_on >> (chosen - 1) & 1))
+        own.generation = __builtin_ctz(valid_on) + 1;
     amxgen_status status = amxgen_execute(&own, opcode, operand);
+    own.generation = chosen;
     if (status == AMXGEN_OK) return;
     fprintf(stderr, "AMX fault at opcode %u, operand 0x%016" PRIx64 ": %s\n", opcode, operand,
             amxgen_status_text(status));

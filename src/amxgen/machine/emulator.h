@@ -39,6 +39,10 @@ void amxgen_emulate(unsigned opcode, uint64_t operand);
 /* Choose the calling thread's generation, 1 to 4. It starts as 1. */
 void amxgen_emulate_generation(int generation);
 
+/* Generated code sets this to its VALID_ON while it runs, and to 0 afterwards. If the thread's generation is not among
+ * those, the code runs as on the oldest that is. */
+extern _Thread_local unsigned amxgen_emulate_valid_on;
+
 /* The calling thread's AMX, for tests that fill or inspect it. */
 amxgen_amx *amxgen_emulate_state(void);
 

@@ -1,6 +1,7 @@
-"""A linked AArch64 ELF file in; its segments, its symbols and the source line of each instruction out."""
+"""Linked AArch64 code: its segments, its symbols and, from an ELF file, the source line of each instruction."""
 
 from bisect import bisect_right
+from collections.abc import Mapping, Sequence, Set
 from functools import cached_property
 from io import BytesIO
 from os import fsdecode
@@ -33,27 +34,8 @@ class Line(NamedTuple):
 
 
 class Image:
-    def __init__(self, elf: bytes) -> None:
-        self.elf = elf
-        self._file: Any = ELFFile(BytesIO(elf))
-        self.segments = tuple(
-            Segment(
-                segment["p_vaddr"],
-                segment["p_memsz"],
-                segment.data(),
-                bool(segment["p_flags"] & P_FLAGS.PF_W),
-                bool(segment["p_flags"] & P_FLAGS.PF_X),
-            )
-            for segment in self._file.iter_segments("PT_LOAD")
-        )
-        table: Any = self._file.get_section_by_name(".symtab")
-        defined = [
-            symbol
-            for symbol in table.iter_symbols()
-            if symbol.name and not symbol.name.startswith("$") and isinstance(symbol["st_shndx"], int)
-        ]
-        self.symbols: dict[str, int] = {symbol.name: symbol["st_value"] for symbol in defined}
-        self.exported = {symbol.name for symbol in defined if symbol["st_info"]["bind"] != "STB_LOCAL"}
+    def __init__(self, segments: Sequence[Segment], symbols: Mapping[str, int], exported: Set[str]) -> None:
+        self.segments, self.symbols, self.exported = segments, symbols, exported
 
     def address(self, symbol: str) -> int:
         if symbol not in self.symbols:
@@ -62,8 +44,7 @@ class Image:
 
     def line(self, pc: int) -> Line | None:
         """The line of the `.S` or `.c` that the instruction came from, if the file has line tables."""
-        index = bisect_right(self._lines, pc, key=lambda entry: entry[0])
-        return self._lines[index - 1][1] if index else None
+        return None
 
     def place(self, pc: int) -> str:
         """`file:line`, or failing that `symbol+offset`."""
@@ -72,6 +53,33 @@ class Image:
         inside = any(segment.executable and 0 <= pc - segment.address < segment.size for segment in self.segments)
         before = [(address, name) for name, address in self.symbols.items() if inside and address <= pc]
         return f"{max(before)[1]}+{pc - max(before)[0]:#x}" if before else f"address {pc:#x}"
+
+
+class ElfImage(Image):
+    def __init__(self, elf: bytes) -> None:
+        self._file: Any = ELFFile(BytesIO(elf))
+        segments = [
+            Segment(
+                segment["p_vaddr"],
+                segment["p_memsz"],
+                segment.data(),
+                bool(segment["p_flags"] & P_FLAGS.PF_W),
+                bool(segment["p_flags"] & P_FLAGS.PF_X),
+            )
+            for segment in self._file.iter_segments("PT_LOAD")
+        ]
+        table: Any = self._file.get_section_by_name(".symtab")
+        defined = [
+            symbol
+            for symbol in table.iter_symbols()
+            if symbol.name and not symbol.name.startswith("$") and isinstance(symbol["st_shndx"], int)
+        ]
+        exported = {symbol.name for symbol in defined if symbol["st_info"]["bind"] != "STB_LOCAL"}
+        super().__init__(segments, {symbol.name: symbol["st_value"] for symbol in defined}, exported)
+
+    def line(self, pc: int) -> Line | None:
+        index = bisect_right(self._lines, pc, key=lambda entry: entry[0])
+        return self._lines[index - 1][1] if index else None
 
     @cached_property
     def _lines(self) -> list[tuple[int, Line | None]]:

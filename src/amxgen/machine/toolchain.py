@@ -3,14 +3,14 @@
 import os
 import re
 from codecs import BOM_UTF8
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from amxgen import native
 from amxgen.errors import InputError
-from amxgen.machine.image import IMAGE_BASE, Image
+from amxgen.machine.image import IMAGE_BASE, ElfImage, Image
 
 # zig does not tell the assembler which processor was chosen.
 _M1_ASSEMBLY = "-Wa,-march=armv8.4-a+aes+sha2+sha3+fp16+sb"
@@ -33,7 +33,7 @@ _SOURCES = (".S", ".s", ".c")
 
 
 def compile_object(source: Path, flags: Sequence[str]) -> bytes:
-    """One object file. It is not cached, since a user's file may include anything."""
+    """One object file, or with `-E` the preprocessed text. It is not cached: a user's file may include anything."""
     with TemporaryDirectory(prefix="amxgen-") as folder:
         output = Path(folder, "output.o")
         # Unless clang's list of dependencies is asked for, zig reads it, and stumbles on quotes in paths.
@@ -47,21 +47,27 @@ def build_image(sources: Sequence[Path], flags: Sequence[str] = (), keep: Sequen
     With `keep`, only what those symbols reach is linked, so that the rest may call functions that are absent.
     Raises BuildError with the compiler's words.
     """
+    return link({f"{number}-{source.stem}": elf_object(source, flags) for number, source in enumerate(sources)}, keep)
+
+
+def link(contents: Mapping[str, bytes], keep: Sequence[str] = ()) -> Image:
+    """ELF objects, each under the name that the linker's errors give it."""
     support = native.build(
         "freestanding.o", [Path(__file__).with_name("freestanding.c")], (*ELF, "-g0", "-fno-builtin", "-c")
     )
     roots = ["--gc-sections", *(f"--undefined={symbol}" for symbol in keep)] if keep else []
     with TemporaryDirectory(prefix="amxgen-") as folder:
-        objects = [Path(folder, f"{number}-{source.stem}.o") for number, source in enumerate(sources)]
-        for source, compiled in zip(sources, objects, strict=True):
-            compiled.write_bytes(_object(source, flags))
+        objects = [Path(folder, f"{name}.o") for name in contents]
+        for path, content in zip(objects, contents.values(), strict=True):
+            path.write_bytes(content)
         output = Path(folder, "image")
         layout = f"--image-base={IMAGE_BASE:#x}", "--entry=0", "-z", "separate-loadable-segments"
         native.zig("ld.lld", "--static", *layout, *roots, *objects, support, "-o", output)
-        return Image(output.read_bytes())
+        return ElfImage(output.read_bytes())
 
 
-def _object(source: Path, flags: Sequence[str]) -> bytes:
+def elf_object(source: Path, flags: Sequence[str]) -> bytes:
+    """With a line table, if it is built here."""
     try:
         content = source.read_bytes()
     except OSError as error:

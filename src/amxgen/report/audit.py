@@ -36,7 +36,8 @@ def _details(certificate: Certificate, *, brief: bool) -> str:
     ]
     if certificate.residue and not brief:
         lines.append(f"residue: {_residue_text(certificate.residue)}")
-    title = f"{certificate.kernel} for {certificate.soc}, valid on {' '.join(certificate.generations)}"
+    valid_on = f", valid on {' '.join(certificate.generations)}" if certificate.generations else ""
+    title = f"{certificate.kernel} for {certificate.soc}{valid_on}"
     return "\n".join([title, *(indent(line, "  ") for line in lines)]) if lines else ""
 
 
@@ -61,6 +62,7 @@ def as_json(summary: Summary) -> str:
         "format": "amxgen-audit",
         "version": 1,
         "amxgen": version("amxgen"),
+        "strict": summary.strict,
         "accepted": summary.accepted,
         "certificates": [
             {"status": one.status, "accepted": one.accepted, **asdict(one)} for one in summary.certificates

@@ -40,7 +40,8 @@ class Call:
 
     def prepare(self, generation: Generation, *, strict: bool = False) -> tuple[Cpu, list[Region | int]]:
         """A core that is ready for `cpu.call(symbol, *arguments)`, with zeros in the buffers."""
-        cpu = Cpu(self.image, generation, strict=strict)
+        data_bytes = sum(one.size for one in self.arguments if isinstance(one, Buffer))
+        cpu = Cpu(self.image, generation, strict=strict, data_bytes=data_bytes)
         cpu.amx.on = self.needs_amx_on
         return cpu, [
             cpu.allocate(one.name, one.size + REGISTER_BYTES) if isinstance(one, Buffer) else one

@@ -1,36 +1,32 @@
 """Clean kernels and models in; scheduled, self-tested files out. Nothing is written unless all of it passes."""
 
 import gc
-import hashlib
-import json
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, lru_cache, partial
-from importlib.metadata import version
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
-from pydantic import BaseModel, ValidationError
-
-import amxgen
 from amxgen.codegen import variants
-from amxgen.codegen.conclude import Decision, conclude, model_digest
+from amxgen.codegen.conclude import Decision, conclude
 from amxgen.codegen.emit.files import render
 from amxgen.codegen.plans import Effort
 from amxgen.codegen.record import Record, digest
 from amxgen.dsl.definition import Definition
 from amxgen.errors import CheckError, InputError
-from amxgen.files import cache_directory, write_whole
+from amxgen.files import write_whole
 from amxgen.ir.definedness import check_definedness
 from amxgen.ir.interpreter import first_difference, interpret
-from amxgen.ir.kernel import Array, Choice, Kernel
+from amxgen.ir.kernel import Choice, Kernel
 from amxgen.ir.printer import print_kernel
+from amxgen.ir.trials import trials
 from amxgen.isa import Generation
 from amxgen.models import Model
+from amxgen.workflows import schedule_cache
 from amxgen.workflows.catalogue import find_kernel, reference_to
 from amxgen.workflows.parallel import Workers
+from amxgen.workflows.schedule_cache import Made, specification_digest
 
 _Look = Callable[[Kernel, Model, Effort], variants.Look]
 
@@ -48,14 +44,6 @@ class _Source(NamedTuple):
     reference: str
     variants: list[dict[str, Choice]]
     digest: str
-    fingerprint: str  # also covers the specification
-
-
-class _Made(BaseModel):
-    """A record with the files that it makes, which have passed the self-test."""
-
-    record: Record
-    files: dict[str, str]
 
 
 class _Job(NamedTuple):
@@ -64,18 +52,8 @@ class _Job(NamedTuple):
     request: Request
 
     @property
-    def cache_file(self) -> Path:
-        asked = [self.request.effort, {name: str(value) for name, value in sorted(self.request.choices.items())}]
-        key = json.dumps([self.source.fingerprint, model_digest(self.model), asked, _generator_digest()])
-        return cache_directory("schedules") / f"{digest(key)}.json"
-
-    def cached(self) -> _Made | None:
-        if not self.request.use_cache:
-            return None
-        try:
-            return _Made.model_validate_json(self.cache_file.read_bytes())
-        except (OSError, ValidationError):
-            return None
+    def cache_name(self) -> str:
+        return schedule_cache.name_for(self.source.digest, self.model, self.request.effort, self.request.choices)
 
 
 def generate(
@@ -89,14 +67,25 @@ def generate(
     with Workers(jobs) as workers:
         tasks = [(reference_to(definition), request.choices) for definition in definitions]
         all_jobs = [_Job(source, model, request) for source in workers.map("tracing", _read, tasks) for model in models]
-        cached = [job.cached() for job in all_jobs]
+        cached = [_from_cache(job) if request.use_cache else None for job in all_jobs]
         new = iter(_schedule([job for job, made in zip(all_jobs, cached, strict=True) if not made], workers))
         results = [made or next(new) for made in cached]
     write_whole({out / made.record.soc / name: text for made in results for name, text in made.files.items()})
     return [made.record for made in results]
 
 
-def _schedule(jobs: Sequence[_Job], workers: Workers) -> list[_Made]:
+def _from_cache(job: _Job) -> Made | None:
+    """A schedule does not depend on the specification, but the checks do, and run again if it has changed."""
+    if not (made := schedule_cache.read(job.cache_name)):
+        return None
+    kernel = _variant(job.source.reference, tuple(made.record.choices.items()))
+    if made.specification == specification_digest(kernel):
+        return made
+    _check_clean(kernel)
+    return _checked(job, kernel, made.record)
+
+
+def _schedule(jobs: Sequence[_Job], workers: Workers) -> list[Made]:
     workers.map("checking", _check_first, list({job.source.reference: job.source for job in jobs}.values()))
     costed = _for_each_variant(workers, "costing", variants.first_look, [(job, job.source.variants) for job in jobs])
     finalists = [
@@ -106,8 +95,8 @@ def _schedule(jobs: Sequence[_Job], workers: Workers) -> list[_Made]:
     scheduled = _for_each_variant(workers, "scheduling", variants.close_look, finalists)
     decided = []
     for job, looks, finals in zip(jobs, costed, scheduled, strict=True):
-        winner, trials = variants.decide(looks, finals, job.model)
-        decision = Decision(winner.plan, trials, job.request.choices, job.request.effort, job.source.digest)
+        winner, tried = variants.decide(looks, finals, job.model)
+        decision = Decision(winner.plan, tried, job.request.choices, job.request.effort, job.source.digest)
         decided.append((job, winner.choices, decision))
     return workers.map("solving and self-testing", _finish, decided)
 
@@ -143,25 +132,16 @@ def source_digest(kernels: Sequence[Kernel]) -> str:
     return digest("".join(f"{kernel.doc}\n{kernel.unmeasured}\n{print_kernel(kernel)}" for kernel in kernels))
 
 
-def _sample(kernel: Kernel) -> dict[str, Array]:
-    random = np.random.default_rng(0)
-    return {
-        one.name: np.frombuffer(random.bytes(one.size), one.dtype.numpy).reshape(one.shape) for one in kernel.inputs
-    }
-
-
 def _read(task: tuple[str, Mapping[str, Choice]]) -> _Source:
     reference, choices = task
     kernels = list(_definition(reference).variants(choices))
-    results = b"".join(array.tobytes() for array in kernels[0].expected(_sample(kernels[0])).values())
-    traced = source_digest(kernels)
-    return _Source(reference, [dict(one.choices) for one in kernels], traced, digest(traced + results.hex()))
+    return _Source(reference, [dict(one.choices) for one in kernels], source_digest(kernels))
 
 
 def _check_clean(kernel: Kernel) -> None:
     check_definedness(kernel)
-    inputs = _sample(kernel)
-    if difference := first_difference(kernel, interpret(kernel, inputs).outputs, kernel.expected(inputs)):
+    trial = next(trials(kernel))
+    if difference := first_difference(kernel, interpret(kernel, trial.inputs).outputs, trial.expected):
         raise CheckError(f"{difference}; the clean source of {kernel.name} disagrees with its specification")
 
 
@@ -170,16 +150,20 @@ def _check_first(source: _Source) -> None:
     _check_clean(_variant(source.reference, tuple(source.variants[0].items())))
 
 
-def _finish(task: tuple[_Job, dict[str, Choice], Decision]) -> _Made:
+def _finish(task: tuple[_Job, dict[str, Choice], Decision]) -> Made:
     job, choices, decision = task
     kernel = _variant(job.source.reference, tuple(choices.items()))
     if choices != job.source.variants[0]:
         _check_clean(kernel)
     record, complete = conclude(kernel, job.model, decision)
     gc.collect()  # the schedules make room for the C compiler
-    made = _Made(record=record, files=self_test(kernel, record))
-    if complete:
-        write_whole({job.cache_file: made.model_dump_json()})
+    return _checked(job, kernel, record, keep=complete)
+
+
+def _checked(job: _Job, kernel: Kernel, record: Record, *, keep: bool = True) -> Made:
+    made = Made(record=record, files=self_test(kernel, record), specification=specification_digest(kernel))
+    if keep:
+        schedule_cache.write(job.cache_name, made)
     return made
 
 
@@ -195,12 +179,3 @@ def self_test(kernel: Kernel, record: Record) -> dict[str, str]:
     if failure:
         raise CheckError(f"{record.kernel} for {record.soc} failed its self-test, so nothing was written: {failure}")
     return files
-
-
-@cache
-def _generator_digest() -> str:
-    """Of everything that decides the output, so that a cache outlives no change to it."""
-    package = Path(amxgen.__file__).parent
-    sources = (path for part in ("codegen", "models", "isa", "ir") for path in sorted((package / part).rglob("*.*")))
-    code = b"".join(path.read_bytes() for path in sources if path.suffix in (".py", ".c", ".h", ".j2"))
-    return hashlib.sha256(code).hexdigest() + version("ortools") + version("slothy")

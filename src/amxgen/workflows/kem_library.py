@@ -1,5 +1,6 @@
 """kem_c/ and a folder of generated kernels in; its parameter sets, and its objects for the emulator, out."""
 
+import hashlib
 import os
 import re
 from collections.abc import Sequence
@@ -63,9 +64,14 @@ def kernel_sources(folder: Path, socs: Sequence[str], suffix: str) -> list[Path]
 
 
 def kernel_flags(folder: Path, socs: Sequence[str]) -> list[str]:
-    """What the library is compiled with to use those kernels. Each SoC's own folder is named for the cache's sake."""
-    folder = folder.absolute()
-    return [flag for soc in socs for flag in (f"-DAMXKEM_WITH_{soc.upper()}", f"-I{folder}", f"-I{folder / soc}")]
+    """What the library is compiled with to use those kernels."""
+    return [*(f"-DAMXKEM_WITH_{soc.upper()}" for soc in socs), *header_flags(folder, socs)]
+
+
+def header_flags(folder: Path, socs: Sequence[str]) -> list[str]:
+    """Find a kernel's header as `soc/name.h`. The digest of them all is for the cache, which looks in no subfolder."""
+    headers = b"".join(path.read_bytes() for soc in socs for path in sorted((folder / soc).glob("*.h")))
+    return [f"-I{folder.absolute()}", f"-DAMXGEN_HEADERS=x{hashlib.sha256(headers).hexdigest()}"] if socs else []
 
 
 def host_objects(sources: Sequence[Path], flags: Sequence[str]) -> list[Path]:

@@ -1,5 +1,7 @@
 """`amxgen audit`."""
 
+from typing import Annotated
+
 import typer
 
 from amxgen.cli import options
@@ -12,6 +14,7 @@ def register(app: typer.Typer) -> None:
         kernels: options.Kernels = None,
         directory: options.Directory = None,
         soc: options.Socs = None,
+        strict: Annotated[bool, typer.Option("--strict", help="Exit with 1 unless everything is proved.")] = False,
         jobs: options.Jobs = None,
         json: options.Json = False,
     ) -> None:
@@ -22,7 +25,7 @@ def register(app: typer.Typer) -> None:
         from amxgen.workflows.subjects import find_sources
 
         folder = generated_folder(directory)
-        summary = audit_outputs(find_sources(kernels or (), folder), folder, soc, jobs)
+        summary = audit_outputs(find_sources(kernels or (), folder), folder, soc, jobs, strict=strict)
         print(as_json(summary) if json else as_text(summary))
         if not summary.accepted:
             raise typer.Exit(CheckError.exit_status)

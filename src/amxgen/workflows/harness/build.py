@@ -7,12 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import amxgen
-from amxgen import native
+from amxgen import cache, native
 from amxgen.codegen.record import Record, digest
 from amxgen.dsl.definition import Definition
-from amxgen.errors import InputError, ToolError
-from amxgen.files import cache_directory, write_whole
-from amxgen.isa import Generation
+from amxgen.errors import InputError
+from amxgen.files import write_whole
 from amxgen.machine import EMULATOR_SOURCE, MACOS
 from amxgen.workflows import kem_library
 from amxgen.workflows.catalogue import find_kernel, is_catalogued
@@ -72,7 +71,7 @@ def build_harness(contents: Contents, *, emulated: bool, progress: Callable[[str
         *compile_all([one.path(".c") for one in contents.outputs], mode if emulated else ["-DAMXGEN_PREFIX=c_"]),
         *compile_all([one.path(".S") for one in contents.outputs if not emulated], ()),
         *compile_all([path for path in own if path != table], (*_INCLUDES, *mode)),
-        *compile_all([table], (*_INCLUDES, *mode, f"-I{tables}")),
+        *compile_all([table], (*_INCLUDES, *mode, *tables)),
         *compile_all([kem_table], (*kem_library.INCLUDES, *mode, *kem_flags)),
         *compile_all(
             [path for path in kem_library.library_sources() if path != kem_table] + [EMULATOR_SOURCE],
@@ -84,22 +83,18 @@ def build_harness(contents: Contents, *, emulated: bool, progress: Callable[[str
 
 def install(program: Path, folder: Path) -> Path:
     target = folder / PROGRAM
-    write_whole({target: program.read_bytes()})
-    target.chmod(0o755)
+    write_whole({target: program.read_bytes()}, executable=[target])
     return target
 
 
-def write_tables(contents: Contents) -> Path:
-    """A folder with the kernels.inc and vectors.inc that table.c includes."""
+def write_tables(contents: Contents) -> list[str]:
+    """Writes the kernels.inc and vectors.inc that table.c includes, and gives the flags that find them."""
     definitions = {one.name: one for one in contents.definitions}
     records = [_matching_record(output, definitions[output.name]) for output in contents.outputs]
     tables = {"kernels.inc": "".join(map(_kernel_row, records)), "vectors.inc": vectors_text(contents.definitions)}
-    try:
-        folder = cache_directory("harness") / digest(repr(tables))
-    except OSError as error:
-        raise ToolError(f"cannot write to the cache: {error}; set XDG_CACHE_HOME to a writable folder") from None
-    write_whole({folder / name: text for name, text in tables.items()})
-    return folder
+    written = [cache.write(f"harness/{digest(text)}/{name}", text.encode()) for name, text in tables.items()]
+    socs = list(dict.fromkeys(one.soc for one in contents.outputs))
+    return [*(f"-I{path.parent}" for path in written), *kem_library.header_flags(contents.directory, socs)]
 
 
 def _matching_record(output: Output, definition: Definition) -> Record:
@@ -111,11 +106,10 @@ def _matching_record(output: Output, definition: Definition) -> Record:
 
 
 def _kernel_row(record: Record) -> str:
-    valid_on = sum(1 << Generation.parse(chip) - 1 for chip in set(record.valid_on))
-    # Computed, not copied: the file's own field is text that a user may have edited.
-    return (
-        f'KERNEL({record.kernel}, {record.soc}, {record.scratch_bytes}, {valid_on:#x}, "{record.content_digest()}")\n'
-    )
+    macro = f"AMX_{record.kernel}_{record.soc}".upper()
+    # The digest is computed, not copied: the file's own field is text that a user may have edited.
+    figures = f'{macro}_SCRATCH_BYTES, {macro}_VALID_ON, "{record.content_digest()}"'
+    return f"#include <{record.soc}/{record.kernel}.h>\nKERNEL({record.kernel}, {record.soc}, {figures})\n"
 
 
 def _macos_objects(sources: Sequence[Path], flags: Sequence[str]) -> list[Path]:

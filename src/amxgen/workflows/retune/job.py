@@ -160,11 +160,10 @@ def _record(
     ]
     source = digest(reference.trace.operands.tobytes().hex() + reference.trace.opcodes.tobytes().hex())
     asked = {RETUNED: request.command(winner.kernel.name)}
-    decision = Decision(candidates[winner].plan, trials, asked, request.effort, source)
+    decision = Decision(candidates[winner].plan, trials, asked, request.effort, source, before)
     record, _ = conclude(winner.kernel, winner.model, decision, winner)
     search = record.search.model_copy(update={"notes": notes + record.search.notes})
-    figures = record.figures.model_copy(update={"clean_cycles": round(before, 1)})
-    return record.model_copy(update={"search": search, "figures": figures}).sealed()
+    return record.model_copy(update={"search": search}).sealed()
 
 
 def _split_forms(original: Original, model: Model) -> list[str]:

@@ -1,4 +1,4 @@
-"""A kernel in; seeded random and extreme inputs, each with what the specification makes of it, out."""
+"""The random and extreme inputs that a kernel is tested on, each with what the specification makes of it."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -16,8 +16,9 @@ class Trial:
     expected: dict[str, Array]
 
 
-def trials(kernel: Kernel, random: np.random.Generator) -> Iterator[Trial]:
-    """The first is random, and so the likeliest to show a mistake."""
+def trials(kernel: Kernel) -> Iterator[Trial]:
+    """The same every time. The first is random, and so the likeliest to show a mistake."""
+    random = np.random.default_rng(0)
     for name in ("random", "mixed extreme", "all-ones", "sign-bit", "all-but-sign-bit", "zero"):
         inputs = {buffer.name: _values(name, buffer, random) for buffer in kernel.inputs}
         yield Trial(name, inputs, kernel.expected(inputs))
