@@ -1,17 +1,23 @@
+# Any Python will do here. It installs uv, which finds or fetches one that amxgen runs on.
 PYTHON ?= python3
+UV := .uv/bin/uv
 BIN := .venv/bin
 ENVIRONMENT := .venv/.synced
+SYNC := $(UV) sync --quiet --locked --inexact --compile-bytecode
 
-.PHONY: demo env test check lint
+.PHONY: demo env test check lint audit
 
 demo: env
 	$(BIN)/amxgen generate saber_matvec_2 --no-cache
 
-env: $(ENVIRONMENT)
+env: $(UV) $(ENVIRONMENT)
 
-$(ENVIRONMENT): pyproject.toml uv.lock
-	test -x $(BIN)/uv || { $(PYTHON) -m venv .venv && $(BIN)/python -m pip install --quiet uv; }
-	$(BIN)/uv sync --quiet --locked --inexact --compile-bytecode --python $(BIN)/python
+$(UV):
+	$(PYTHON) -m venv --clear .uv
+	.uv/bin/python -m pip install --quiet --disable-pip-version-check uv
+
+$(ENVIRONMENT): pyproject.toml uv.lock | $(UV)
+	$(SYNC) --python $(PYTHON) 2>/dev/null || $(SYNC)
 	touch $@
 
 test: env
@@ -19,6 +25,10 @@ test: env
 
 check: env
 	$(BIN)/amxgen generate --check
+
+# One kernel of each family. benchmarks/audit.py takes them all.
+audit: env
+	$(BIN)/amxgen audit --strict ntru_mul_509 saber_matvec_2 frodo_sa_640 frodo_sample_640
 
 lint: env
 	$(BIN)/ruff check .

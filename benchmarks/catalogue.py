@@ -7,15 +7,17 @@ import argparse
 import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
+from itertools import takewhile
 from pathlib import Path
 
 from targets import SAMPLERS, TARGETS, shortfalls, strips_of
 
+from amxgen.codegen.record import Stage
 from amxgen.errors import AmxgenError, InputError
 from amxgen.files import read_text, write_whole
 from amxgen.models import BUILT_IN
 from amxgen.report.differences import cycles_text, name
-from amxgen.report.generate import choices_text
+from amxgen.report.generate import STAGES, choices_text
 from amxgen.report.page.chart import chart
 from amxgen.report.standings import ratio_text
 from amxgen.report.table import table
@@ -56,11 +58,22 @@ def _formulation(one: Standing) -> float | None:
     return one.paper_cycles and one.paper_cycles / one.record.figures.clean_cycles
 
 
-# The first three multiply to the fourth.
+def _gain_of(stage: Stage) -> Callable[[Standing], float | None]:
+    """The cycles before the stage, over those after it."""
+
+    def ratio(one: Standing) -> float | None:
+        if not (gains := one.record.search.gains):
+            return None
+        before = one.record.figures.clean_cycles - sum(gains[earlier] for earlier in takewhile(stage.__ne__, STAGES))
+        return before / (before - gains[stage])
+
+    return ratio
+
+
+# The formulation and the stages multiply to "in all".
 _RATIOS: dict[str, Callable[[Standing], float | None]] = {
     "formulation": _formulation,
-    "list scheduling": lambda one: one.record.figures.clean_cycles / one.record.figures.list_cycles,
-    "solver": lambda one: one.record.figures.list_cycles / one.cycles,
+    **{label: _gain_of(stage) for stage, label in STAGES.items()},
     "in all": lambda one: one.speedup,
     "pessimistic end": lambda one: one.pessimistic_speedup,
 }
@@ -83,13 +96,22 @@ def _means(found: Sequence[Standing]) -> str:
 
     rows = [row(group, soc) for group in GROUPS for soc in BUILT_IN]
     header = ["kernels", "SoC", *_RATIOS, "against the measurement", "gap"]
-    section = _section("Modelled speed-up, in geometric mean", header, rows, "<<>>>>>>>")
+    section = _section("Modelled speed-up, in geometric mean", header, rows, "<<>>>>>>>>>")
     whole, own = (
         " and ".join(f"{_mean_gap([one for one in some if one.soc == soc])} on {name(soc)}" for soc in BUILT_IN)
         for some in (found, [one for one in found if not one.is_baseline])
     )
     gaps = f"Over the catalogue the mean gap is {_mean_gap(found, 2)}: {whole}. Without the baselines it is {own}."
     return f"{section}\n\n{gaps}"
+
+
+def _stages(found: Sequence[Standing]) -> str:
+    def row(stage: Stage) -> list[str]:
+        saved = [(one.record.search.gains or {}).get(stage, 0) for one in found]
+        return [STAGES[stage], f"{sum(saved):,.0f}", f"{sum(cycles > 0 for cycles in saved)} of {len(found)}"]
+
+    header = ["stage", "modelled cycles saved", "schedules that it made faster"]
+    return _section("What each stage saved, over the catalogue", header, [*map(row, STAGES)], "<>>")
 
 
 def _mean_gap(found: Sequence[Standing], decimals: int = 1) -> str:
@@ -128,7 +150,7 @@ def _gains(main: Sequence[Standing]) -> str:
         [f"`{one.kernel}`", name(one.soc), *(_precise(ratio(one)) for ratio in _RATIOS.values()), _variant(one)]
         for one in main
     ]
-    return _section("Modelled speed-up, by kernel", ["kernel", "SoC", *_RATIOS, "variant"], rows, "<<>>>>><")
+    return _section("Modelled speed-up, by kernel", ["kernel", "SoC", *_RATIOS, "variant"], rows, "<<>>>>>>><")
 
 
 def _variant(one: Standing) -> str:
@@ -173,7 +195,7 @@ def _shortfalls(found: Sequence[Standing]) -> Iterator[str]:
 def tables(found: Sequence[Standing]) -> str:
     main = [one for one in found if one.kernel in MAIN]
     missed = "\n".join(_shortfalls(found)) or "None: every kernel meets every criterion on both SoCs."
-    sections = [_means(found), _cycles(found), _gains(main), _costs(main), _strips(found)]
+    sections = [_means(found), _stages(found), _cycles(found), _gains(main), _costs(main), _strips(found)]
     return "\n\n".join([*sections, f"### Criteria not met\n\n{missed}"])
 
 

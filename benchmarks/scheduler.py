@@ -8,6 +8,7 @@ import os
 import time
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from amxgen.codegen.compile import Plan, finish
 from amxgen.codegen.plans import Effort, Planner, Timed
@@ -49,7 +50,7 @@ def cpu_seconds() -> float:
     return sum(os.times()[:4])
 
 
-def measure(stage: Callable[..., Timed], *arguments: object) -> tuple[Timed, float]:
+def measure(stage: Callable[..., Any], *arguments: object) -> tuple[Any, float]:
     start = cpu_seconds()
     return stage(*arguments), cpu_seconds() - start
 
@@ -62,14 +63,17 @@ def main() -> None:
             planner = Planner(kernel, model)
             stock, stock_time = measure(stock_slothy, planner)
             listed, list_time = measure(planner.search, Effort.NORMAL)
-            full, solve_time = measure(lambda *given: refine(*given).best, planner, listed, BUDGETS[Effort.NORMAL])
+            refined, solve_time = measure(refine, planner, listed, BUDGETS[Effort.NORMAL])
+            full = refined.best
             timed = ((listed, list_time), (stock, stock_time), (full, list_time + solve_time))
             cells = [f"{one.cycles:.0f} ({seconds:.1f} s)" for one, seconds in timed]
+            cells += (f"{cycles:.0f}" for cycles in refined.gains.values())
             rows.append(
                 [f"`{name}`", model.name, f"{planner.build(Plan()).cycles:.0f}", *cells, f"{full.lower_bound:.0f}"]
             )
-    header = ["Kernel", "SoC", "Clean order", "List scheduler", "Stock SLOTHY", "Full pipeline", "Lower bound"]
-    print(table(header, rows, "<<>>>>>", markdown=True))
+    header = ["Kernel", "SoC", "Clean order", "List scheduler", "Stock SLOTHY", "Full pipeline"]
+    header += ["Saved by SLOTHY", "by CP-SAT", "by annealing", "Lower bound"]
+    print(table(header, rows, "<<>>>>>>>>", markdown=True))
     print(f"\nModelled cycles, with CPU time in brackets. {time.perf_counter() - start:.0f} s of wall time in all.")
 
 

@@ -8,6 +8,7 @@ from typing import Any, cast
 import numpy as np
 
 from amxgen.codegen.compile import Plan
+from amxgen.codegen.emit.names import name_warnings
 from amxgen.codegen.plans import Effort, Planner
 from amxgen.codegen.program import execute
 from amxgen.codegen.record import BufferRecord, Chip, Figures, Record, Search, Trial, code_records, digest
@@ -73,7 +74,7 @@ def conclude(kernel: Kernel, model: Model, decision: Decision, planner: Planner 
         stage=refined.last_to_gain or ("list" if list_gain > 0 else "clean"),
         gains={"list": list_gain, **refined.gains},
         solver=dict(sorted(refined.outcomes.items())),
-        notes=notes + refined.notes,
+        notes=name_warnings(kernel.name) + notes + refined.notes,
     )
     record = Record(
         kernel=kernel.name,

@@ -202,7 +202,7 @@ def code_records(
                 yield LoopRecord(trips=node.index.trips, body=list(entries(node.body, (*indices, node.index))))
                 continue
             for instr in node:
-                source = sources.setdefault((Path(instr.at.path).name, instr.at.line), len(sources))
+                source = sources.setdefault((instr.at.file_name, instr.at.line), len(sources))
                 steps = [instr.operand.step(index) for index in indices]
                 name, operand = Opcode(instr.opcode).name.lower(), f"{instr.operand.constant:x}"
                 yield name, instr.pointer, operand, steps, source, next(cycles)

@@ -20,8 +20,15 @@ OTHER_SYSTEM := host.c
 C_PREFIX := -DAMXGEN_PREFIX=c_
 endif
 
+# make cannot name a path with a space in it, so the folder of kernels is reached through a link.
+QUOTED := '$(subst ','\'',$(GENERATED))'
+LINK := $(BUILD)/generated
+$(shell mkdir -p $(BUILD); rm -f $(LINK); folder=$(QUOTED); \
+	test "$${folder%%/*}" != '~' || folder=$$HOME/$$(printf %s "$$folder" | cut -c3-); \
+	test -d "$$folder" && ln -s "$$(CDPATH= cd -- "$$folder" && pwd)" $(LINK))
+
 # Each as soc/name.
-KERNELS := $(sort $(patsubst $(GENERATED)/%.S,%,$(wildcard $(GENERATED)/*/*.S)))
+KERNELS := $(sort $(shell cd $(LINK) 2>/dev/null && ls */*.S | sed -n 's|^\([A-Za-z0-9_]*/[A-Za-z0-9_]*\)\.S$$|\1|p'))
 KEM_KERNELS := $(shell cat $(KEM)/kernels.txt)
 if_complete = $(if $(filter-out $(KERNELS),$(addprefix $(1)/,$(KEM_KERNELS))),,$(2))
 KEM_PATHS := $(call if_complete,m1,-DAMXKEM_WITH_M1) $(call if_complete,m3,-DAMXKEM_WITH_M3)
@@ -29,7 +36,7 @@ KEM_PATHS := $(call if_complete,m1,-DAMXKEM_WITH_M1) $(call if_complete,m3,-DAMX
 OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(filter-out $(OTHER_SYSTEM),$(wildcard *.c))) $(BUILD)/emulator.o \
 	$(patsubst $(KEM)/src/%.c,$(BUILD)/kem/%.o,$(wildcard $(KEM)/src/*.c)) \
 	$(KERNELS:%=$(BUILD)/c/%.o) $(if $(C_PREFIX),$(KERNELS:%=$(BUILD)/assembly/%.o))
-INCLUDES := -I$(KEM)/include -I$(KEM)/src -I$(EMULATOR) -Icatalogue -I$(BUILD)
+INCLUDES := -I$(KEM)/include -I$(KEM)/src -I$(EMULATOR) -Icatalogue -I$(BUILD) -I$(LINK)
 
 define compile
 @mkdir -p $(@D)
@@ -61,12 +68,12 @@ $(BUILD)/emulator.o: $(EMULATOR)/emulator.c
 	$(call compile,-std=c11)
 
 $(BUILD)/kem/%.o: $(KEM)/src/%.c
-	$(call compile,-std=c11 -I$(KEM)/include -I$(GENERATED) $(KEM_PATHS))
+	$(call compile,-std=c11 -I$(KEM)/include -I$(LINK) $(KEM_PATHS))
 
-$(BUILD)/c/%.o: $(GENERATED)/%.c $(GENERATED)/%.h
+$(BUILD)/c/%.o: $(LINK)/%.c $(LINK)/%.h
 	$(call compile,-std=c11 $(C_PREFIX))
 
-$(BUILD)/assembly/%.o: $(GENERATED)/%.S
+$(BUILD)/assembly/%.o: $(LINK)/%.S
 	$(call compile,)
 
 # Or the objects of one folder of kernels would be timed under the digests of another, if that one's files are older.
@@ -74,22 +81,21 @@ $(OBJECTS): $(BUILD)/settings
 
 $(BUILD)/settings: always
 	@mkdir -p $(@D)
-	@echo $(CC) $(CFLAGS) $(GENERATED) > $@.new
+	@{ echo $(CC) $(CFLAGS); readlink $(LINK) || true; } > $@.new
 	@$(replace_if_changed)
 
 $(BUILD)/table.o $(BUILD)/kem/kernels.o: $(BUILD)/kernels.inc
 
-# Its figures come from each header, and its digests from each schedule record.
+# Its figures are what the compiler makes of each header, and its digests come from each schedule record.
 $(BUILD)/kernels.inc: always
-	@test -n "$(KERNELS)" || { echo "$(GENERATED) holds no generated kernel" >&2; exit 2; }
+	@test -n "$(KERNELS)" || { echo $(QUOTED) "holds no generated kernel" >&2; exit 2; }
 	@mkdir -p $(@D)
 	@for kernel in $(KERNELS); do \
 	  awk -F '[ "\r]+' -v name="$${kernel#*/}" -v soc="$${kernel%/*}" \
-	    '$$1 == "#define" && $$2 ~ /_SCRATCH_BYTES$$/ { scratch = $$3 } \
-	     $$1 == "#define" && $$2 ~ /_VALID_ON$$/ { valid_on = $$3 } \
-	     $$2 == "digest" { digest = $$4 } \
-	     END { printf "KERNEL(%s, %s, %s, %s, \"%s\")\n", name, soc, scratch, valid_on, digest }' \
-	    "$(GENERATED)/$$kernel.h" "$(GENERATED)/$$kernel.schedule.json" || exit 2; \
+	    '$$2 == "digest" && $$4 ~ /^[0-9a-f]+$$/ { digest = $$4 } \
+	     END { macro = toupper("AMX_" name "_" soc); printf "#include <%s/%s.h>\n", soc, name; \
+	           printf "KERNEL(%s, %s, %s_SCRATCH_BYTES, %s_VALID_ON, \"%s\")\n", name, soc, macro, macro, digest }' \
+	    "$(LINK)/$$kernel.schedule.json" || exit 2; \
 	done > $@.new
 	@$(replace_if_changed)
 

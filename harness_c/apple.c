@@ -12,6 +12,11 @@
 /* The SDK's headers leave these out. They are as in XNU's bsd/kern/sys_recount.c and its private headers. */
 enum { THREAD_COUNTS_FLAVOUR = 34, SELF_COUNTS_TOTAL = 1, MOST_CORE_TYPES = 8 };
 
+/* On macOS 13.0 to 15.3 each reading by core type leaks a reference to the thread, and the kernel panics at 2^28. */
+#ifndef MOST_READINGS_BY_CORE_TYPE
+#define MOST_READINGS_BY_CORE_TYPE (1 << 22)
+#endif
+
 struct thread_counts {
     uint16_t length, reserved[3];
     struct {
@@ -51,6 +56,9 @@ bool system_ask_for_performance_cores(void) {
 
 /* thread_selfcounts can tell the core types apart too, but their order there depends on the kernel's version. */
 static bool cycles_by_core_type(struct cycles *cycles) {
+    static uint32_t readings;
+    if (readings == MOST_READINGS_BY_CORE_TYPE) return false;
+    readings++;
     struct thread_counts counts = {0};
     uint64_t thread;
     if (pthread_threadid_np(NULL, &thread) != 0) return false;

@@ -10,6 +10,7 @@
 #include <stdlib.h>
 
 enum { MOST_PAIRS = 1000000, FEWEST_PAIRS = 30, MOST_CALLS = 64, ONE_TRIMMED_IN = 200 };
+enum { BATCH_NANOSECONDS = 20000000 };
 
 /* The quantile of Student's t at a significance of 10⁻⁶, by Cornish and Fisher's expansion about the normal one. */
 static double critical_t(double degrees) {
@@ -41,6 +42,19 @@ static struct constant_time judge(double *differences, size_t pairs) {
     return (struct constant_time){verdict, pairs, low, high};
 }
 
+/* The second input's time for one call, less the first's. They take their turns in random order. */
+static bool time_pair(const struct callee *callee, const struct arrays *inputs[2], uint64_t warm_up, uint64_t calls,
+                      double *difference) {
+    struct span spans[2];
+    uint64_t first = random_word() & 1;
+    for (uint64_t turn = 0; turn < 2; turn++) {
+        copy_inputs(callee->arrays, inputs[turn ^ first]);
+        spans[turn ^ first] = sample_callee(callee, warm_up, calls);
+    }
+    *difference = (spans[1].time - spans[0].time) / (double)calls;
+    return spans[0].is_valid && spans[1].is_valid;
+}
+
 struct constant_time test_constant_time(const struct callee *callee, double seconds) {
     /* Both kinds of input are copied to the same place, so that no address tells them apart. */
     const struct arrays *arrays = callee->arrays;
@@ -56,17 +70,15 @@ struct constant_time test_constant_time(const struct callee *callee, double seco
     fprintf(stderr, "Testing %s for constant time, for up to %g s\n", arrays->specification->name, seconds);
     double *differences = allocate(MOST_PAIRS * sizeof *differences);
     size_t pairs = 0;
+    const struct arrays *inputs[2] = {&zero, &random};
     for (uint64_t start = system_nanoseconds();
          pairs < MOST_PAIRS && (double)(system_nanoseconds() - start) < seconds * 1e9;) {
-        const struct arrays *inputs[2] = {&zero, &random};
-        struct span spans[2];
-        uint64_t first = random_word() & 1;
-        for (uint64_t turn = 0; turn < 2; turn++) {
-            copy_inputs(arrays, inputs[turn ^ first]);
-            spans[turn ^ first] = sample_callee(callee, !in_place, calls);
-        }
-        if (spans[0].is_valid && spans[1].is_valid)
-            differences[pairs++] = (spans[1].time - spans[0].time) / (double)calls;
+        size_t kept = pairs;
+        struct moment batch = start_batch();
+        while (pairs < MOST_PAIRS && system_nanoseconds() - batch.nanoseconds < BATCH_NANOSECONDS &&
+               (double)(system_nanoseconds() - start) < seconds * 1e9)
+            pairs += time_pair(callee, inputs, !in_place, calls, &differences[pairs]);
+        if (!end_batch(batch)) pairs = kept;
     }
     struct constant_time result = judge(differences, pairs);
     free(differences);

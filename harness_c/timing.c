@@ -16,6 +16,7 @@ enum {
 };
 
 static enum counters counters;
+static bool has_total, in_batch;
 static double reading_cost;
 
 enum counters clock_counters(void) { return counters; }
@@ -26,7 +27,8 @@ struct moment now(void) {
     struct moment moment = {.is_valid = true};
     chip_drain();
     moment.nanoseconds = system_nanoseconds();
-    if (counters != NO_COUNTERS) moment.is_valid = system_cycles(counters, &moment.cycles);
+    if (counters != NO_COUNTERS)
+        moment.is_valid = system_cycles(in_batch && has_total ? COUNTERS_IN_TOTAL : counters, &moment.cycles);
     return moment;
 }
 
@@ -39,16 +41,27 @@ struct span since(struct moment start) {
     return (struct span){time - reading_cost, nanoseconds, is_valid};
 }
 
+struct moment start_batch(void) {
+    struct moment start = now();
+    in_batch = true;
+    return start;
+}
+
+bool end_batch(struct moment start) {
+    in_batch = false;
+    return since(start).is_valid;
+}
+
 static void spin(uint64_t nanoseconds) {
     for (uint64_t start = system_nanoseconds(); system_nanoseconds() - start < nanoseconds;) {}
 }
 
 /* A virtual machine may answer, but with counters that stand still. */
-static bool counters_advance(void) {
+static bool counters_advance(enum counters tried) {
     struct cycles before, after;
-    if (!system_cycles(counters, &before)) return false;
+    if (!system_cycles(tried, &before)) return false;
     spin(SAMPLE_NANOSECONDS);
-    return system_cycles(counters, &after) &&
+    return system_cycles(tried, &after) &&
            after.performance + after.efficiency > before.performance + before.efficiency;
 }
 
@@ -60,7 +73,8 @@ static int compare_numbers(const void *left, const void *right) {
 void sort_numbers(double *values, size_t count) { qsort(values, count, sizeof *values, compare_numbers); }
 
 void start_clock(void) {
-    while (counters != NO_COUNTERS && !counters_advance()) counters++;
+    while (counters != NO_COUNTERS && !counters_advance(counters)) counters++;
+    has_total = counters_advance(COUNTERS_IN_TOTAL);
     spin(SPIN_NANOSECONDS);
     double costs[101];
     size_t count = 0;

@@ -24,6 +24,11 @@ struct span {
 struct moment now(void);
 struct span since(struct moment start);
 
+/* Readings by core type are rationed. So where samples come by the million, they read the total, and the core type is
+ * asked only around a batch of them. Ending it tells whether it ran on performance cores throughout. */
+struct moment start_batch(void);
+bool end_batch(struct moment start);
+
 /* For one call. `low` and `high` are the quartiles. */
 struct timing {
     double median, low, high;

@@ -1,13 +1,12 @@
 """Cycle counts that others measured on real chips: the table kept here, any CSV like it, and look-up by kernel."""
 
-import csv
 import re
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
+from amxgen.csv_file import Row, read_rows
 from amxgen.errors import InputError
-from amxgen.files import read_text
 from amxgen.isa import Generation, Trace
 from amxgen.models.file import built_in
 from amxgen.models.programs import FAMILIES, build_program, check_program
@@ -64,24 +63,19 @@ def _table() -> list[Measurement]:
 
 
 def _read(path: Path, unbuilt: str | None) -> list[Measurement]:
-    reader = csv.reader(read_text(path).split("\n"), skipinitialspace=True)
-    rows = ([cell.strip().lower() for cell in row] for row in reader if any(map(str.strip, row)))
-    try:
-        header = next(rows, [])
-        if unclear := [name for name in Measurement._fields if header.count(name) != 1]:
-            raise InputError(f"the header needs one column named {unclear[0]!r}, with commas between columns")
-        measurements = [_measurement(header, row, unbuilt) for row in rows]
-    except (InputError, csv.Error) as error:
-        raise InputError(f"{path}:{reader.line_num}: {error}") from None
+    measurements = []
+    for row in read_rows(path, Measurement._fields):
+        try:
+            measurements.append(_measurement(row, unbuilt))
+        except InputError as error:
+            raise InputError(f"{path}:{row.line}: {error}") from None
     if not measurements:
         raise InputError(f"{path}: there are no measurements below the header")
     return measurements
 
 
-def _measurement(header: list[str], row: list[str], unbuilt: str | None) -> Measurement:
-    if max(map(header.index, Measurement._fields)) >= len(row) or any(row[len(header) :]):
-        raise InputError(f"{len(row)} columns, but the header has {len(header)}")
-    soc, program, size, cycles = (row[header.index(name)] for name in Measurement._fields)
+def _measurement(row: Row, unbuilt: str | None) -> Measurement:
+    soc, program, size, cycles = row.cells["soc"], row.cells["program"], row.number("size"), row.number("cycles")
     if not re.fullmatch(r"[0-9]{1,9}", size):
         raise InputError(f"the size {size!r} is not a whole number")
     if not re.fullmatch(r"[0-9]{1,15}(\.[0-9]+)?", cycles) or float(cycles) < 1:

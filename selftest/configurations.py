@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from amxgen.machine import ELF, MACOS, compile_object
+from amxgen.machine import ELF, MACOS, preprocess
 
 _SOME_PREFIX = "prefixed_"
 
@@ -25,9 +25,6 @@ class Configuration(NamedTuple):
     def flags(self) -> tuple[str, ...]:
         return (*((*MACOS, "-g0") if self.mach_o else (*ELF, "-fno-function-sections")), *self.defines)
 
-    def preprocessed(self, path: Path) -> str:
-        return compile_object(path, (*self.flags, "-E", "-P")).decode(errors="replace")
-
 
 CONFIGURATIONS = tuple(Configuration(mach_o, prefix) for mach_o in (False, True) for prefix in ("", _SOME_PREFIX))
 
@@ -38,7 +35,7 @@ def distinct_builds(path: Path, symbol: str, *, mach_o: bool) -> Iterator[tuple[
     The prefix is left out if it changes nothing, or only renames the two entry points wherever they stand.
     """
     plain, prefixed = Configuration(mach_o), Configuration(mach_o, _SOME_PREFIX)
-    yield plain, (text := plain.preprocessed(path))
+    yield plain, (text := preprocess(path, plain.flags))
     renamed = re.sub(rf"\b(_?)({symbol}(_raw)?)\b", rf"\1{_SOME_PREFIX}\2", text)
-    if (other := prefixed.preprocessed(path)) not in (text, renamed):
+    if (other := preprocess(path, prefixed.flags)) not in (text, renamed):
         yield prefixed, other

@@ -2,6 +2,8 @@
  *
  *   amxkem_kat SCHEME PATH COUNT   prints the first COUNT records of NIST's response text
  *   amxkem_kat SCHEME PATH dec     reads raw secret keys and ciphertexts by turns, and prints each secret in hex
+ *
+ * It says on standard error which path ran, since every path gives the same answers.
  */
 #include <stdio.h>
 #include <stdlib.h>
@@ -72,12 +74,17 @@ static void use_path(const char *name) {
     static const char *const NAMES[] = {[AMXKEM_PATH_BEST] = "best", [AMXKEM_PATH_PORTABLE] = "portable",
                                         [AMXKEM_PATH_M1] = "m1", [AMXKEM_PATH_M3] = "m3"};
     int status = AMXKEM_UNSUPPORTED;
-    for (size_t path = 0; path < sizeof NAMES / sizeof *NAMES; path++)
-        if (strcmp(name, NAMES[path]) == 0) status = amxkem_use_path((amxkem_path)path);
+    for (size_t asked = 0; asked < sizeof NAMES / sizeof *NAMES; asked++)
+        if (strcmp(name, NAMES[asked]) == 0) status = amxkem_use_path((amxkem_path)asked);
     require(status == AMXKEM_OK, BAD_INPUT, "that path is unknown, not built in, or not valid on this chip");
 #ifdef AMXGEN_EMULATE
     amxgen_emulate_generation(amxkem_path_in_use() == AMXKEM_PATH_M3 ? 3 : 1);
+    const char *amx = "the AMX emulator";
+#else
+    const char *amx = "AMX";
 #endif
+    amxkem_path path = amxkem_path_in_use();
+    fprintf(stderr, "path: %s (%s)\n", NAMES[path], path == AMXKEM_PATH_PORTABLE ? "the core alone" : amx);
 }
 
 int main(int argc, char **argv) {

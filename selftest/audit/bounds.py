@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from amxgen.selftest.audit.terms import MAX_TERMS, Graph, Numbers, Op, Terms
+from amxgen.selftest.audit.terms import Graph, Numbers, Op, Terms, grown
 
 _EXACT = 2.0**50  # up to here floats count exactly; beyond, a limit is NaN, which spreads and satisfies nothing
 
@@ -13,10 +13,11 @@ class Bounds:
 
     def __init__(self, graph: Graph) -> None:
         self._graph, self._batches_done = graph, 0
-        self._limits = np.zeros((MAX_TERMS, 2))
+        self._limits = np.zeros((0, 2))
 
     def within(self, terms: Terms, low: int, high: int) -> NDArray[np.bool_]:
         graph = self._graph
+        self._limits = grown(self._limits, graph.size)
         for op, start, stop in graph.batches[self._batches_done :]:
             limits = self._of(op, graph.left[start:stop], graph.right[start:stop])
             self._limits[start:stop] = np.where((np.abs(limits) < _EXACT).all(axis=1, keepdims=True), limits, np.nan)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from amxgen.selftest.audit.chains import equal_links
 from amxgen.selftest.audit.cone import Cone
 from amxgen.selftest.audit.polynomials import Normaliser
 from amxgen.selftest.audit.terms import MAX_TERMS, Graph, NotProved, Numbers, Terms, element_name, low_bits
@@ -48,7 +49,7 @@ class Undecided:
 def compare(graph: Graph, got: Terms, wanted: Terms, bits: int, lanes: int) -> Agreement | Difference | Undecided:
     """Modulo 2^bits. A vector has `lanes` elements."""
     pairs, swept, suspects = np.stack([got, wanted], axis=1), np.zeros(len(got), bool), list[int]()
-    normaliser, waiting, rows = Normaliser(graph), np.flatnonzero(got != wanted), 8
+    normaliser, waiting, rows = Normaliser(graph), _unsettled_by_links(graph, got, wanted, bits), 8
     reason, looked = "their normal forms differ, yet no input that tells them apart was found", False
     try:
         while len(waiting) and len(suspects) < _SUSPECTS:
@@ -72,6 +73,18 @@ def compare(graph: Graph, got: Terms, wanted: Terms, bits: int, lanes: int) -> A
         if (found := _first(test, _guesses(graph, cone, sweep=number < 2))) is not None:
             return _difference(graph, cone, position, _simplest(test, found), bits)
     return Undecided(suspects[0], reason) if suspects else Agreement(len(got), int(swept.sum()))
+
+
+def _unsettled_by_links(graph: Graph, got: Terms, wanted: Terms, bits: int) -> Numbers:
+    """The positions that are left to compare in full."""
+    waiting = np.flatnonzero(got != wanted)
+    if (links := equal_links(graph, got[waiting], wanted[waiting], bits) if len(waiting) else None) is None:
+        return waiting
+    normaliser, parts = Normaliser(graph, links, bits), np.array_split(waiting, len(waiting) // _MAX_ROWS + 1)
+    try:
+        return np.concatenate([part[normaliser.differences(got[part], wanted[part], bits)] for part in parts])
+    except NotProved:
+        return waiting
 
 
 def dependence_on_unspecified(graph: Graph, term: int, bits: int) -> Example | None:

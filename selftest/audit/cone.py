@@ -49,7 +49,8 @@ class Cone:
         self._sequences = {number: position[graph.sequences[number]] for number in sequences}
         self.work = self.size + sum(map(len, self._sequences.values()))
         self._variables = position[reached & (graph.ops[: graph.size] == Op.VARIABLE.value)]
-        self.variables: Terms = reached.nonzero()[0][self._variables]
+        self.terms: Terms = reached.nonzero()[0]
+        self.variables: Terms = self.terms[self._variables]
         self._levels = []
         for op, terms in reversed(found):
             sides = self._sides(op, graph.left[terms], graph.right[terms])

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from amxgen.selftest.audit.terms import MAX_TERMS, Graph, NotProved, Numbers, Op, Terms, low_bits
+from amxgen.selftest.audit.terms import MAX_TERMS, Graph, NotProved, Numbers, Op, Terms, grown, low_bits
 
 # A monomial is 0 for the constant, an atom, or two atoms side by side with the higher above.
 _ATOM_BITS = MAX_TERMS.bit_length()
@@ -97,12 +97,15 @@ class _Memo:
 
     def __init__(self, terms: int) -> None:
         self.known, self._size = np.zeros(terms, bool), 0
-        self.all = _Polynomials(*(np.zeros(size, np.int64) for size in (terms, terms, _MAX_MONOMIALS, _MAX_MONOMIALS)))
+        self.all = _Polynomials(*(np.zeros(size, np.int64) for size in (terms, terms, 0, 0)))
 
     def keep(self, terms: Terms, sums: Sums) -> None:
         start, self._size = self._size, _bounded(self._size + len(sums.rows))
         found = _Polynomials.of(sums, len(terms))
         self.known[terms], self.all.starts[terms], self.all.lengths[terms] = True, found.starts + start, found.lengths
+        self.all.monomials, self.all.coefficients = (
+            grown(one, self._size) for one in (self.all.monomials, self.all.coefficients)
+        )
         self.all.monomials[start : self._size], self.all.coefficients[start : self._size] = sums.items, sums.weights
 
 
@@ -115,8 +118,10 @@ class _Field(NamedTuple):
 
 
 class Normaliser:
-    def __init__(self, graph: Graph) -> None:
-        self._graph = graph
+    """`links` may give a term another that is congruent to it modulo 2^link_bits, to stand for it as an atom."""
+
+    def __init__(self, graph: Graph, links: Terms | None = None, link_bits: int = 0) -> None:
+        self._graph, self._links, self._link_bits = graph, links, link_bits
         self.expanded = 0
         """How many products have been written out, as a measure of effort."""
         self._memos: dict[int, _Memo] = {}
@@ -128,15 +133,26 @@ class Normaliser:
     def differences(self, got: Terms, wanted: Terms, bits: int) -> NDArray[np.bool_]:
         """False where the two are certainly congruent modulo 2^bits."""
         rows, ones = np.arange(len(got)), np.ones(len(got), np.int64)
+        return self._nonzero([Sums(rows, got, ones), Sums(rows, wanted, -ones)], len(got), bits)
+
+    def differences_of_sums(self, got: Terms, wanted: Terms, bits: int) -> NDArray[np.bool_]:
+        """The same for sums and differences, using the links of their operands but not their own."""
+        graph, rows, parts = self._graph, np.arange(len(got)), []
+        for terms, sign in (got, 1), (wanted, -1):
+            signs = np.where(graph.ops[terms] == Op.SUBTRACT.value, -sign, sign)
+            parts += [Sums(rows, graph.left[terms], np.full(len(rows), sign)), Sums(rows, graph.right[terms], signs)]
+        return self._nonzero(parts, len(got), bits)
+
+    def _nonzero(self, parts: list[Sums], count: int, bits: int) -> NDArray[np.bool_]:
         limit = sys.getrecursionlimit()
         sys.setrecursionlimit(max(limit, _MAX_FRAMES))
         try:
-            left = self._expand([Sums(rows, got, ones), Sums(rows, wanted, -ones)], bits)
+            left = self._expand(parts, bits)
         except RecursionError:
             raise NotProved("too long a chain of shifts, products and table operations") from None
         finally:
             sys.setrecursionlimit(limit)
-        return np.isin(rows, left.rows)
+        return np.isin(np.arange(count), left.rows)
 
     def _expand(self, frontier: list[Sums], bits: int) -> Sums:
         """From sums of terms to sums of monomials."""
@@ -145,7 +161,7 @@ class Normaliser:
         ops, left, right = graph.ops[leaves.items], graph.left[leaves.items], graph.right[leaves.items]
         parts = [
             Sums(leaves.rows, np.zeros_like(left), leaves.weights * left).select(ops == Op.CONSTANT.value),
-            leaves.select(ops == Op.VARIABLE.value),
+            leaves.select(np.isin(ops, (Op.VARIABLE, Op.ADD, Op.SUBTRACT))),  # a sum that is left is a link
         ]
         sides = Sums(leaves.rows, _pair(left, right), leaves.weights)
         pairs = [sides.select(ops == Op.MULTIPLY.value), self._open_dots(sides.select(ops == Op.DOT.value), bits)]
@@ -171,6 +187,9 @@ class Normaliser:
         while len((sums := _merged(frontier, bits)).rows):
             _bounded(len(sums.rows))
             summed, multiple, wrapped = self._is_linear(sums.items, bits)
+            if self._links is not None and bits <= self._link_bits:
+                links = self._links[sums.items]
+                sums, summed = sums._replace(items=np.where(links, links, sums.items)), summed & (links == 0)
             opened = summed | multiple | wrapped
             leaves.append(sums.select(~opened))
             factors = np.ones_like(sums.weights)
@@ -266,7 +285,8 @@ class Normaliser:
         if len(monomials) == 1 and coefficients[0] == 1:
             atom = int(monomials[0])
             inner = self._fields.get(atom)
-            width = inner.high - inner.low if inner else int(self._graph.left[atom]) if atom < MAX_TERMS else 65
+            is_variable = atom < MAX_TERMS and self._graph.ops[atom] == Op.VARIABLE.value
+            width = inner.high - inner.low if inner else int(self._graph.left[atom]) if is_variable else 65
             if width <= low:
                 return 0, 0
             if width <= high and not low:

@@ -61,6 +61,15 @@ def low_bits(bits: int) -> int:
     return (1 << bits) - 1 if bits < 64 else -1
 
 
+def grown(array: NDArray[Any], length: int) -> NDArray[Any]:
+    """The array, or a copy with room for at least that many rows."""
+    if length <= len(array):
+        return array
+    larger = np.zeros((length + length // 2, *array.shape[1:]), array.dtype)
+    larger[: len(array)] = array
+    return larger
+
+
 def element_name(name: str, shape: tuple[int, ...], position: int) -> str:
     return name + "".join(f"[{n}]" for n in np.unravel_index(position, shape))
 
@@ -83,9 +92,9 @@ class Variables(NamedTuple):
 class Graph:
     def __init__(self) -> None:
         self.size = 0
-        # Pages of zeros cost nothing until they are written.
-        self.ops = np.zeros(MAX_TERMS, np.uint8)
-        self.left, self.right = np.zeros(MAX_TERMS, np.int64), np.zeros(MAX_TERMS, np.int64)
+        self.ops: NDArray[np.uint8] = np.zeros(0, np.uint8)
+        self.left: Numbers = np.zeros(0, np.int64)
+        self.right: Numbers = np.zeros(0, np.int64)
         self.batches: list[Batch] = []
         self.arrays: list[Variables] = []
         self.sequences: list[Terms] = []
@@ -96,6 +105,8 @@ class Graph:
         start, stop = self.size, self.size + len(left)
         if stop > MAX_TERMS:
             raise NotProved(f"symbolic execution takes more than {MAX_TERMS:,} terms")
+        if stop > len(self.ops):
+            self.ops, self.left, self.right = (grown(one, stop) for one in (self.ops, self.left, self.right))
         if stop > start:
             self.ops[start:stop], self.left[start:stop], self.right[start:stop], self.size = op, left, right, stop
             self.batches.append(Batch(op, start, stop))

@@ -1,4 +1,16 @@
-from amxgen.cli.app import main
+"""Starts the `amxgen` program. It imports next to nothing before it can take Ctrl-C."""
+
+import os
+import signal
+
+
+def main() -> None:
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:  # a background job has it ignored
+        signal.signal(signal.SIGINT, lambda *_: os._exit(128 + signal.SIGINT))
+    from amxgen.cli import app
+
+    app.main()
+
 
 if __name__ == "__main__":
     main()

@@ -3,6 +3,9 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+INTERRUPTED = 130
+"""The exit status after Ctrl-C."""
+
 
 class AmxgenError(Exception):
     """A failure whose message is meant for the user, without a traceback."""

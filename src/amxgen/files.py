@@ -2,7 +2,9 @@
 
 from collections.abc import Collection, Mapping
 from contextlib import suppress
+from io import BytesIO, TextIOWrapper
 from pathlib import Path
+from tokenize import detect_encoding
 from uuid import uuid4
 
 from amxgen.errors import InputError
@@ -19,6 +21,21 @@ def read_text(path: Path) -> str:
         raise InputError(f"{path}:{line}: not UTF-8 text; save the file as UTF-8") from None
 
 
+def read_python(path: Path) -> str:
+    """Python source, in the encoding that it declares. Python itself lets any bytes pass in a comment."""
+    try:
+        content = path.read_bytes()
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+    encoding, _ = detect_encoding(BytesIO(content.decode(errors="replace").encode()).readline)
+    return TextIOWrapper(BytesIO(content), encoding, errors="replace").read()
+
+
+def writable(text: str) -> str:
+    """With an escape for whatever UTF-8 cannot hold, such as the bytes of a file name in another encoding."""
+    return text.encode(errors="backslashreplace").decode()
+
+
 def write_whole(contents: Mapping[Path, str | bytes], executable: Collection[Path] = ()) -> None:
     """Write every file beside its place, then rename them all, so that a failure leaves the old ones."""
     staged: dict[Path, Path] = {}
@@ -27,7 +44,7 @@ def write_whole(contents: Mapping[Path, str | bytes], executable: Collection[Pat
             path.parent.mkdir(parents=True, exist_ok=True)
             staged[path] = path.with_name(f".{uuid4().hex}.tmp")
             staged[path].touch(0o777 if path in executable else 0o666)
-            staged[path].write_bytes(content.encode() if isinstance(content, str) else content)
+            staged[path].write_bytes(writable(content).encode() if isinstance(content, str) else content)
         for path, temporary in staged.items():
             temporary.replace(path)
     except OSError as error:

@@ -69,7 +69,7 @@ def _runtime_libraries(arguments: Sequence[str | Path]) -> Iterator[str]:
     zig trusts whatever it finds there, so each link gets a copy that has been verified.
     """
     with TemporaryDirectory(prefix="amxgen-") as folder:
-        if arguments[0] != "cc" or "-c" in arguments:
+        if arguments[0] != "cc" or "-c" in arguments or "-E" in arguments:
             yield folder
             return
         target = arguments[arguments.index("-target") + 1] if "-target" in arguments else "host"

@@ -94,7 +94,7 @@ def test_whatever_is_known_is_what_unicorn_computes(mask, bits, with_pointers):
             assert registers[a64.FLAGS] == engine.reg_read(arm64.UC_ARM64_REG_NZCV) >> 28, f"{word:#x}: flags"
         if machine.decided:
             assert CODE + (4 if distance is None else distance) == engine.reg_read(arm64.UC_ARM64_REG_PC), hex(word)
-        if not with_pointers:
+        if not with_pointers and word & 0x9F000000 != 0x90000000:  # adrp's page is the linker's to choose
             assert not any(isinstance(value, Opaque) for value in registers), hex(word)
         compared += 1
     assert compared >= 5

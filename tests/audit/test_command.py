@@ -14,7 +14,6 @@ from amxgen.isa import Generation
 from amxgen.machine import build_image
 from amxgen.selftest.audit import Check, Status
 from amxgen.selftest.caller import Caller
-from amxgen.selftest.check import scratch_bytes_of
 from amxgen.workflows.audit import audit_output
 from amxgen.workflows.catalogue import SHIPPED, find_kernel
 from amxgen.workflows.outputs import Output
@@ -67,9 +66,7 @@ def test_a_failure_names_the_instruction_the_source_and_an_input_that_shows_it(a
     ):
         inputs[name][int(row), int(column)] = int(value)
     position, got, wanted = map(int, re.search(r"out\[(\d+)\] is (\d+), but .* gives (\d+)", result.stdout).groups())
-    caller = Caller(
-        kernel, build_image([output.path(".S")]), scratch_bytes_of(output.folder, NAME, "m1"), compiled=False
-    )
+    caller = Caller(kernel, build_image([output.path(".S")]), output.record().scratch_bytes, compiled=False)
     outputs, _ = caller.call(f"amx_{NAME}_m1", Generation.M1, inputs, np.random.default_rng(0), raw=False)
     assert (outputs["out"][position], kernel.expected(inputs)["out"][position]) == (got, wanted)
     assert got != wanted
@@ -109,8 +106,10 @@ def test_no_record_is_needed(output):
     [
         (".schedule.json", "{\n,", r"json:2: not valid JSON"),
         (".schedule.json", "[]", "not a schedule record"),
-        (".schedule.json", '{"format": "amxgen-schedule", "version": 2}', "a version 2 record"),
-        (".h", "", "VALID_ON must be defined"),
+        (".schedule.json", '{"format": "amxgen-schedule", "version": 3}', "a version 3 record"),
+        (".h", "", "SCRATCH_BYTES must be defined"),
+        (".h", "#define AMX_SABER_INNER_2_M1_SCRATCH_BYTES 64", "VALID_ON must be defined"),
+        (".h", "#define AMX_SABER_INNER_2_M1_SCRATCH_BYTES lots", "must be defined as numbers"),
         (".c", None, r"\.c: No such file"),
     ],
 )

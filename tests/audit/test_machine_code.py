@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from amxgen.dsl import kernel
-from amxgen.isa import FORMS, Generation, Opcode
+from amxgen.isa import FORMS, Opcode
 from amxgen.selftest.audit import Auditor, Check, Status
 
 EQUIVALENCE, CORRECTNESS, CONSTANT_TIME, MEMORY = Check
@@ -16,14 +16,14 @@ TEMPLATE = """\
 #define NAME(name) name
 #endif
 .text
-.globl NAME(amx_product_m1), NAME(amx_product_m1_raw)
-NAME(amx_product_m1):
+.globl NAME(amx_product_chip), NAME(amx_product_chip_raw)
+NAME(amx_product_chip):
 mov x17, x30
 {set}
 bl 0f
 {clr}
 ret x17
-NAME(amx_product_m1_raw):
+NAME(amx_product_chip_raw):
 0:
 {before}
 {body}
@@ -53,11 +53,13 @@ LOADS, PRODUCT, STORE = amx("ldx", "x1") + amx("ldy", "x2"), amx("mac16_vector",
 
 @pytest.fixture
 def audit(tmp_path):
-    def run(clean=None, generations=(Generation.M1,), **parts):
+    def run(clean=None, valid_on=0x1, **parts):
         parts = {"set": SET, "clr": CLR, "before": "", "body": LOADS + PRODUCT + STORE, "after": ""} | parts
         (tmp_path / "product.S").write_text(TEMPLATE.format(**parts))
-        (tmp_path / "product.h").write_text("#define AMX_PRODUCT_M1_SCRATCH_BYTES 256\n")
-        return Auditor((clean or definition()).trace(), "m1", generations).audit(tmp_path, [".S"])
+        (tmp_path / "product.h").write_text(
+            f"#define AMX_PRODUCT_CHIP_SCRATCH_BYTES 256\n#define AMX_PRODUCT_CHIP_VALID_ON {valid_on}\n"
+        )
+        return Auditor((clean or definition()).trace(), "chip").audit(tmp_path, [".S"])
 
     return run
 
@@ -151,9 +153,9 @@ def test_what_cannot_be_followed_is_not_accepted(audit, cause, before):
 
 
 def test_every_generation_that_is_claimed_must_read_the_code_alike(audit):
-    assert audit(generations=[Generation.M2], after=amx("ldx_x4", "x3")).accepted
-    certificate = audit(generations=[Generation.M2, Generation.M1], after=amx("ldx_x4", "x3"))
-    assert "means something else on the M1" in certificate.findings[MEMORY].detail
+    assert audit(valid_on=0x2, after=amx("ldx_x4", "x3")).accepted
+    certificate = audit(valid_on=0x3, after=amx("ldx_x4", "x3"))
+    assert "set, which the M1 ignores" in certificate.findings[MEMORY].detail
 
 
 def test_a_leak_names_the_branch_and_two_inputs_that_it_tells_apart(audit):

@@ -22,7 +22,7 @@ def test_equivalence_is_proved(seed):
     places |= {SCRATCH: convention.areas[-1].start, CONSTANTS: convention.constants_start}
     trace = execute(program.code, places)[0]
     execution = Execution(
-        SimpleNamespace(place=str), trace, program.constants, range(len(trace)), None, None, frozenset()
+        SimpleNamespace(place=str), True, trace, program.constants, range(len(trace)), None, None, frozenset()
     )
     finding = prove(kernel, convention, execution).findings[Check.EQUIVALENCE]
     assert finding.status is Status.PROVED, str(finding)

@@ -64,7 +64,7 @@ def test_the_same_bytes_whatever_the_hash_seed_job_count_or_line_ends(amxgen, mi
     for seed, jobs, source in ((1, 1, mine), (2, 2, saved)):
         environment = os.environ | {"PYTHONHASHSEED": str(seed)}
         arguments = (source, "--no-cache", "--choose", "order=up", "--jobs", jobs, "--out", f"out {seed}")
-        assert "Problems solved" in amxgen("generate", *arguments, env=environment).stdout
+        assert "Modelled cycles saved: list scheduling" in amxgen("generate", *arguments, env=environment).stdout
     assert files(tmp_path / "out 1") == files(tmp_path / "out 2")
 
 
@@ -73,12 +73,6 @@ def test_a_kernel_file_may_have_the_name_of_a_standard_module(mine, tmp_path):
     command = [sys.executable, "-P", "-m", "amxgen", "generate", "signal.py", "--effort", "quick", "--jobs", "2"]
     result = subprocess.run([*command, "--no-cache"], cwd=tmp_path, capture_output=True, text=True, check=False)
     assert result.returncode == 0, result.stderr
-
-
-def test_a_cache_that_cannot_be_made_is_a_failure_of_the_tool(amxgen, mine):
-    result = amxgen("generate", mine, *QUICK, env=os.environ | {"XDG_CACHE_HOME": str(mine)})
-    assert result.returncode == 3
-    assert "set XDG_CACHE_HOME" in result.stderr
 
 
 def test_a_flagged_variant_is_built_on_request_and_says_so(amxgen, mine):

@@ -6,7 +6,6 @@ import sys
 import numpy as np
 import pytest
 
-from amxgen.files import cache_directory
 from amxgen.isa import Generation, Opcode, Trace
 from amxgen.machine import EMULATOR_SOURCE, Cpu, build_image
 from amxgen.workflows.harness.build import ROOT
@@ -48,7 +47,7 @@ def test_the_whole_program_runs_with_real_instructions(tmp_path, monkeypatch):
     lines = assembly.read_text().splitlines()
     del lines[max(n for n, line in enumerate(lines) if ".inst" in line and " st" in line)]
     assembly.write_text("\n".join(lines) + "\n")
-    monkeypatch.setenv("ZIG_GLOBAL_CACHE_DIR", str(cache_directory("zig")))
+    monkeypatch.setenv("ZIG_GLOBAL_CACHE_DIR", str(tmp_path / "zig"))
     monkeypatch.setenv("ZIG_LOCAL_CACHE_DIR", str(tmp_path / "zig"))
     includes = f"-I{HERE}/mac -I{EMULATOR_SOURCE.parent}"
     program = make(

@@ -48,8 +48,11 @@ def _plant(generated):
     (generated / "planted").mkdir()
     for suffix in ".S", ".h", ".c", ".schedule.json":
         text = (generated / "m1" / f"{KERNEL}{suffix}").read_text()
-        (generated / "planted" / f"{KERNEL}{suffix}").write_text(re.sub(r"_VALID_ON \w+", "_VALID_ON 0xe", text))
-        (generated / "m1" / f"stranger{suffix}").write_text(text.replace(KERNEL, "stranger"))
+        planted = re.sub(r"_VALID_ON \w+", "_VALID_ON 0xe", text.replace("_M1_", "_PLANTED_"))
+        (generated / "planted" / f"{KERNEL}{suffix}").write_text(planted)
+        (generated / "m1" / f"stranger{suffix}").write_text(
+            text.replace(KERNEL, "stranger").replace(KERNEL.upper(), "STRANGER")
+        )
     shutil.copy(HERE / "planted.c", generated / "planted" / f"{KERNEL}.c")
 
 

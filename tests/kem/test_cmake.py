@@ -9,7 +9,6 @@ import numpy as np
 import pytest
 import ziglang
 
-from amxgen.files import cache_directory
 from amxgen.machine import MACOS
 from amxgen.workflows import kat, kem_library
 
@@ -41,7 +40,7 @@ def test_a_static_library_with_one_header_and_an_example(tmp_path):
 
 
 def test_for_a_mac_the_kernels_of_both_socs_and_the_crypto_instructions_are_built_in(tmp_path):
-    zig, zig_cache = Path(ziglang.__file__).with_name("zig"), cache_directory("zig")
+    zig, zig_cache = Path(ziglang.__file__).with_name("zig"), tmp_path / "zig cache"
     for tool, arguments in {"cc": MACOS, "ar": (), "ranlib": ()}.items():
         caches = f"ZIG_GLOBAL_CACHE_DIR={zig_cache}", f"ZIG_LOCAL_CACHE_DIR={tmp_path / 'cache'}"
         (tmp_path / tool).write_text(

@@ -22,7 +22,7 @@ def test_the_cache_follows_sources_headers_and_flags(source):
 
     with ThreadPoolExecutor(3) as pool:
         (first,) = set(pool.map(build, [0] * 3))
-    assert list(first.parent.iterdir()) == [first]
+    assert {path.name for path in first.parent.iterdir()} == {first.name, f"{first.name}.sha256"}
     built = first.stat().st_mtime_ns
     assert build().stat().st_mtime_ns == built
     other_flags = build(10)
@@ -38,10 +38,17 @@ def test_a_failed_build_leaves_nothing_and_blames_the_right_party(source, tmp_pa
     assert not [path for path in (tmp_path / "the cache/amxgen/native").rglob("*") if path.is_file()]
 
 
-def test_an_unusable_cache_is_a_failure_of_the_tool(source, monkeypatch):
+def test_an_unusable_cache_costs_only_time(source, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(source))
-    with pytest.raises(ToolError, match="set XDG_CACHE_HOME"):
-        native.build_library("answer", [source])
+    assert ctypes.CDLL(str(native.build_library("answer", [source], ["-DEXTRA=4"]))).answer() == 5
+
+
+def test_the_cache_follows_a_file_that_is_included_from_elsewhere(source):
+    (far := source.parent / "far").mkdir()
+    source.write_text('#include "far/away.txt"\nint answer(void) { return FAR; }\n')
+    for answer in 1, 2:
+        (far / "away.txt").write_text(f"#define FAR {answer}\n")
+        assert ctypes.CDLL(str(native.build_library("answer", [source]))).answer() == answer
 
 
 def test_the_emulator_builds_for_macos():

@@ -60,7 +60,9 @@ def test_the_kept_table_agrees_with_its_source(shared):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("soc;program;size;cycles\n", ":1: the header needs one column named 'soc'"),
+        ("soc|program|size|cycles\n", ":1: the first row must be a header with one column named 'soc'"),
+        ("soc;program;size;cycles\nm1;full_mul;32;2.365", ":2: the point in cycles '2.365' may mark thousands"),
+        ("soc;program;size;cycles\nm1;full_mul;32;97,5", ":2: the cycles '97,5' are not a plain number"),
         (HEADER, "no measurements"),
         (HEADER + "m2,full_mul,32,97\n", ":2: unknown SoC 'm2'"),
         (HEADER + "\nm1,ful_mul,32,97\n", ":3: unknown program 'ful_mul'; did you mean 'full_mul'"),

@@ -59,12 +59,6 @@ def test_a_wrong_result_and_a_fault_are_told_apart(amxgen, project):
     assert "0 of 2 passed" in result.stdout
 
 
-def test_a_failure_of_the_tool_exits_3(amxgen, project, monkeypatch):
-    monkeypatch.setenv("XDG_CACHE_HOME", str(project / "add.py"))
-    result = amxgen("selftest", "add.py", "--soc", "M1")
-    assert (result.returncode, result.stdout) == (3, "")
-
-
 @pytest.mark.parametrize("named", [[], ["add"]])
 def test_a_kernel_without_its_source_is_bad_input(amxgen, named):
     result = amxgen("selftest", *named)

@@ -5,13 +5,16 @@ import re
 import traceback
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import product
+from itertools import islice, product
+from math import prod
 from pathlib import Path
 from typing import overload
 
 from amxgen.dsl.builder import IDENTIFIER, InapplicableError, Kernel
 from amxgen.dsl.recording import mistake, recording
+from amxgen.dsl.runaway import watching_loops
 from amxgen.errors import AmxgenError, InputError
+from amxgen.files import writable
 from amxgen.ir import kernel as ir
 from amxgen.ir import ops
 from amxgen.ir.definedness import check_definedness
@@ -20,6 +23,7 @@ from amxgen.ir.kernel import Array, Choice
 from amxgen.ir.storage import Source
 
 MAX_VARIANTS = 256
+MAX_LISTED = 65_536
 
 KernelFunction = Callable[..., None]
 
@@ -42,7 +46,7 @@ class Definition:
 
     @property
     def doc(self) -> str:
-        return inspect.getdoc(self.function) or ""
+        return writable(inspect.getdoc(self.function) or "")
 
     @property
     def at(self) -> Source:
@@ -62,7 +66,8 @@ class Definition:
         """Every applicable variant that makes the `fixed` choices; at least one, or an error."""
         fixed = fixed or {}
         pending, refusals, found, seen = [dict(fixed)], [], False, set[str]()
-        for _ in range(MAX_VARIANTS):
+        combinations = 1
+        while pending:
             decided = pending.pop()
             k = Kernel(decided)
             try:
@@ -75,12 +80,10 @@ class Definition:
             seen |= k._options.keys()
             for name, value in k._choices.items():
                 if name not in decided:
+                    if (combinations := combinations + len(k._options[name]) - 1) > MAX_VARIANTS:
+                        raise InputError(f"{self.at}: {self.name} has more than {MAX_VARIANTS} combinations of choices")
                     pending += [decided | {name: option} for option in reversed(k._options[name][1:])]
                     decided[name] = value
-            if not pending:
-                break
-        else:
-            raise InputError(f"{self.at}: {self.name} has more than {MAX_VARIANTS} combinations of choices")
         if not found:
             refusals[:0] = [f"it has no choice named {name!r}" for name in fixed if name not in seen]
             cause = refusals[0] if refusals else "those choices do not go together"
@@ -89,7 +92,8 @@ class Definition:
     def _trace(self, k: Kernel) -> ir.Kernel:
         with recording(self.at) as recorded:
             try:
-                self.function(k, **self.sizes)
+                with watching_loops(self.function.__code__):
+                    self.function(k, **self.sizes)
             except (AmxgenError, InapplicableError):
                 raise
             except (Exception, SystemExit) as error:
@@ -133,8 +137,15 @@ class Family:
         for name, values in sizes.items():
             if not isinstance(values, Sizes | Iterable):
                 raise mistake(f"the sizes of {name!r} are a tuple, such as {name}=({values},)")
-            self._listed[name] = values.listed if isinstance(values, Sizes) else tuple(values)
+            self._listed[name] = tuple(islice(values.listed if isinstance(values, Sizes) else values, MAX_LISTED + 1))
             self._allowed[name] = values.allowed if isinstance(values, Sizes) else self._listed[name]
+            for size in self._listed[name] if isinstance(values, Sizes) else ():
+                if size not in self._allowed[name]:
+                    raise mistake(f"{self._template} takes {name} {_describe(self._allowed[name])}, not {size}")
+        if prod(map(len, self._listed.values())) > MAX_LISTED:
+            raise mistake(
+                f"a function lists at most {MAX_LISTED:,} kernels; Sizes(listed, allowed) allows more by name"
+            )
         if sorted(re.findall(r"\{(\w+)\}", self._template)) != sorted(sizes):
             raise mistake(f"the name {self._template!r} must hold each size once, in braces")
         for definition in self.listed():
@@ -151,7 +162,8 @@ class Family:
         return Definition(self._template.format(**sizes), self.function, sizes)
 
     def listed(self) -> list[Definition]:
-        return [self(**dict(zip(self._listed, sizes, strict=True))) for sizes in product(*self._listed.values())]
+        each = (dict(zip(self._listed, sizes, strict=True)) for sizes in product(*self._listed.values()))
+        return [Definition(self._template.format(**sizes), self.function, sizes) for sizes in each]
 
     def named(self, name: str) -> Definition | None:
         """The kernel of that name, or None if the name is not of this family."""

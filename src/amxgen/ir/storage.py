@@ -9,6 +9,8 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from amxgen.files import writable
+
 VECTOR_BYTES = 64
 BUFFER_ALIGNMENT = 128
 SLACK_BYTES = 64
@@ -22,8 +24,12 @@ class Source(NamedTuple):
     line: int
 
     @property
+    def file_name(self) -> str:
+        return writable(PurePath(self.path).name)
+
+    @property
     def short(self) -> str:
-        return f"{PurePath(self.path).name}:{self.line}"
+        return f"{self.file_name}:{self.line}"
 
     def __str__(self) -> str:
         return f"{self.path}:{self.line}"

@@ -3,7 +3,7 @@
 from amxgen.machine.cpu import INSTRUCTION_LIMIT, TRACE_LIMIT, CodeFault, Cpu, LimitExceeded, Region, Run
 from amxgen.machine.emulator import EMULATOR_SOURCE, Emulator, Fault
 from amxgen.machine.image import Image
-from amxgen.machine.toolchain import ELF, MACOS, build_image, compile_object, elf_object, link
+from amxgen.machine.toolchain import ELF, MACOS, build_image, compile_object, elf_object, link, preprocess
 
 __all__ = [
     "ELF",
@@ -23,4 +23,5 @@ __all__ = [
     "compile_object",
     "elf_object",
     "link",
+    "preprocess",
 ]

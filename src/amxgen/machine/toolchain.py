@@ -33,11 +33,19 @@ _SOURCES = (".S", ".s", ".c")
 
 
 def compile_object(source: Path, flags: Sequence[str]) -> bytes:
-    """One object file, or with `-E` the preprocessed text. It is not cached: a user's file may include anything."""
+    """One object file. It is not cached, since a user's file may include anything."""
+    return _translate(source, (*flags, "-c"))
+
+
+def preprocess(source: Path, flags: Sequence[str]) -> str:
+    return _translate(source, (*flags, "-E", "-P")).decode(errors="replace")
+
+
+def _translate(source: Path, flags: Sequence[str]) -> bytes:
     with TemporaryDirectory(prefix="amxgen-") as folder:
         output = Path(folder, "output.o")
         # Unless clang's list of dependencies is asked for, zig reads it, and stumbles on quotes in paths.
-        native.zig("cc", *flags, "-MD", "-MF", output.with_suffix(".d"), "-c", source.absolute(), "-o", output)
+        native.zig("cc", *flags, "-MD", "-MF", output.with_suffix(".d"), source.absolute(), "-o", output)
         return output.read_bytes()
 
 

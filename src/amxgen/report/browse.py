@@ -13,7 +13,7 @@ from amxgen.codegen.tree import Loop, Tree
 from amxgen.ir.kernel import Kernel
 from amxgen.ir.printer import print_kernel
 from amxgen.report.differences import cycles_text
-from amxgen.report.generate import choices_text
+from amxgen.report.generate import choices_text, gains_text
 from amxgen.report.table import table
 from amxgen.workflows.browse import Entry
 
@@ -107,7 +107,7 @@ def variants_section(record: Record) -> Section:
         "",
         f"Effort {search.effort}" + (f", with {choices_text(fixed)} fixed." if fixed else "."),
         f"The winner's modelled cycles: {', '.join(f'{cycles} {step}' for step, cycles in steps)}.",
-        f"The last stage that improved it: {search.stage}.",
+        gains_text([record]),
         *search.notes,
     ]
     entry = {"view": "variants", "kernel": record.kernel, "soc": record.soc, "choices": record.choices}

@@ -1,10 +1,9 @@
 """What `generate` made or `generate --check` found, as text or JSON."""
 
 import json
-from collections import Counter
 from collections.abc import Mapping, Sequence
 
-from amxgen.codegen.record import Record
+from amxgen.codegen.record import Record, Stage
 from amxgen.models import published
 from amxgen.report.table import table
 from amxgen.workflows.freshness import Finding
@@ -12,6 +11,22 @@ from amxgen.workflows.freshness import Finding
 
 def choices_text(choices: Mapping[str, object]) -> str:
     return " ".join(f"{name}={value}" for name, value in choices.items())
+
+
+STAGES: Mapping[Stage, str] = {
+    "list": "list scheduling",
+    "slothy": "SLOTHY",
+    "cp-sat": "CP-SAT",
+    "annealing": "annealing",
+}
+
+
+def gains_text(records: Sequence[Record]) -> str:
+    """The modelled cycles that each stage saved, summed over the records."""
+    if any(record.search.gains is None for record in records):
+        return "A record of version 1 does not say what each stage saved."
+    saved = {stage: sum((record.search.gains or {}).get(stage, 0) for record in records) for stage in STAGES}
+    return f"Modelled cycles saved: {', '.join(f'{STAGES[stage]} {cycles:,.0f}' for stage, cycles in saved.items())}."
 
 
 def records_text(records: Sequence[Record]) -> str:
@@ -34,11 +49,7 @@ def records_text(records: Sequence[Record]) -> str:
     header = ["kernel", "soc", "work", "cost", "modelled", "spread", "bound", "gap", "published", "bytes", "variant"]
     authors = dict.fromkeys(found.measured_by for one in records if (found := published(one.kernel, one.soc)))
     notes = ["Cycles are modelled, with their spread over the model's parameter ranges, and all passed the self-test."]
-    outcomes = sum((Counter(record.search.solver) for record in records), Counter[str]())
-    if outcomes:
-        notes.append(
-            f"Problems solved: {', '.join(f'{outcome} {count}' for outcome, count in sorted(outcomes.items()))}."
-        )
+    notes.append(gains_text(records))
     notes += [f"Published: cycles that {name} measured for their own hand-written code." for name in authors]
     notes += dict.fromkeys(
         f"† Outside what the measurements cover: {one.unmeasured}." for one in records if one.unmeasured
@@ -66,6 +77,11 @@ def findings_text(findings: Sequence[Finding]) -> str:
         for one in findings
         if one.unchecked and not one.problem
     ]
+    if any(one.version == 1 and not one.problem for one in findings):
+        lines.append(
+            "Files from a record of version 1 have no unwind data, and under AMXGEN_EMULATE the M3's run as on an M1 "
+            "unless the program chooses the generation. `amxgen generate` renews them."
+        )
     good = sum(not one.problem for one in findings)
     return "\n".join([*lines, f"{good} of {len(findings)} generated kernels are up to date"])
 

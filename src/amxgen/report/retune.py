@@ -2,7 +2,7 @@
 
 import json
 
-from amxgen.report.generate import choices_text
+from amxgen.report.generate import choices_text, gains_text
 from amxgen.report.table import table
 from amxgen.workflows.retune.job import Retuned
 
@@ -22,6 +22,7 @@ def as_text(result: Retuned) -> str:
         "",
         table(["candidate", "cost", "modelled", "verdict"], candidates, "<>><"),
         "",
+        gains_text([record]).replace("list scheduling", "lifting and list scheduling"),
         *([f"Split, since {record.soc} lacks them: {', '.join(result.split_forms)}."] if result.split_forms else []),
         f"{result.instructions:,} AMX instructions became {figures.code_bytes:,} bytes of code, "
         f"valid on {', '.join(record.valid_on).upper()}.",

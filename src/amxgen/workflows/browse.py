@@ -7,7 +7,7 @@ from typing import NamedTuple
 from amxgen.codegen.record import SUFFIX, Record
 from amxgen.dsl.definition import Definition
 from amxgen.errors import InputError
-from amxgen.files import read_text
+from amxgen.files import read_python
 from amxgen.ir.kernel import Choice, Kernel
 from amxgen.workflows.catalogue import catalogue, reference_to
 from amxgen.workflows.outputs import outputs_in, outputs_of
@@ -40,7 +40,8 @@ def clean_source(subject: Subject, directory: Path) -> Definition:
 
 def source_files(kernel: Kernel) -> dict[Path, str]:
     """The file that declares the kernel, and then those of the functions that it calls."""
-    return {path: read_text(path) for path in dict.fromkeys(Path(at.path) for at in places_in(kernel))}
+    paths = dict.fromkeys(Path(at.path) for at in places_in(kernel))
+    return {path: read_python(path) for path in paths if path.is_file()}  # code may come from `exec`
 
 
 def records_of(subject: Subject, directory: Path, socs: str | None) -> list[Record]:

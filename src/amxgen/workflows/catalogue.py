@@ -16,6 +16,7 @@ from amxgen.ir.storage import Source
 
 SHIPPED = Path(amxgen.__file__).parent / "generated"
 DEFAULT_FOLDER = Path("generated")
+_neighbours: set[str] = set()  # the modules that the last kernel file imported from its own folder
 
 
 def generated_folder(given: Path | None) -> Path:
@@ -50,6 +51,11 @@ def _file_families(path: Path) -> list[Family]:
     if not path.is_file():
         raise InputError(f"{path}: no such file")
     # As when Python runs a script: the file may import its neighbours, but leaves no bytecode beside them.
+    # Neighbours are read afresh, or a verdict could rest on an earlier text, or on another folder's file of that name.
+    while _neighbours:
+        sys.modules.pop(_neighbours.pop(), None)
+    importlib.invalidate_caches()
+    loaded = set(sys.modules)
     sys.path.insert(0, str(path.parent))
     writes_bytecode, sys.dont_write_bytecode = sys.dont_write_bytecode, True
     try:
@@ -63,9 +69,17 @@ def _file_families(path: Path) -> list[Family]:
     finally:
         sys.path.remove(str(path.parent))
         sys.dont_write_bytecode = writes_bytecode
+        _neighbours.update(name for name in sys.modules.keys() - loaded if _lies_in(path.parent, name))
     if not families:
         raise InputError(f"{path}:1: no kernel in this file; decorate a function with @kernel")
     return families
+
+
+def _lies_in(folder: Path, module: str) -> bool:
+    top, file = module.partition(".")[0], getattr(sys.modules[module], "__file__", None)
+    places = (folder / top).absolute(), (folder / f"{top}.py").absolute()
+    own = [file] if file else getattr(sys.modules[module], "__path__", [])
+    return top != "amxgen" and any(Path(one).absolute().is_relative_to(place) for one in own for place in places)
 
 
 def _named(name: str, families: Sequence[Family]) -> Definition:

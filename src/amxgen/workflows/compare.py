@@ -15,7 +15,7 @@ from amxgen.codegen.record import SUFFIX, Record
 from amxgen.codegen.tree import items
 from amxgen.dsl.definition import Definition
 from amxgen.errors import InputError
-from amxgen.files import read_text
+from amxgen.files import read_python
 from amxgen.ir.kernel import Kernel
 from amxgen.isa import Counts, Generation, Instruction, Trace, UnsupportedInstruction, decode, same_on
 from amxgen.models import Model, Published, Spread, lower_bound, simulate, spread, timeline
@@ -173,7 +173,7 @@ def _compare(task: tuple[Subject, Options]) -> Comparison:
         sides.append(_side(subject, outputs[model.name], record, model, fresh.get(model.name), audited, options))
     notes += options.runs.absences(subject.name)
     paths = dict.fromkeys(path for side in sides for path in side.files.values()) if options.pictures else {}
-    return Comparison(subject.name, sides, {path: read_text(path) for path in paths}, list(dict.fromkeys(notes)))
+    return Comparison(subject.name, sides, {path: read_python(path) for path in paths}, list(dict.fromkeys(notes)))
 
 
 def _paper_records(output: Output) -> list[Record]:

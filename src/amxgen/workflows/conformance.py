@@ -3,11 +3,8 @@
 docs/emulator.md describes the file.
 """
 
-import csv
-import gzip
 import hashlib
 import re
-import zlib
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -15,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
+from amxgen.csv_file import read_rows
 from amxgen.errors import InputError, unknown_name
 from amxgen.isa import STATE_BYTES, Generation, Instruction, UnsupportedInstruction, decode
 from amxgen.machine import Emulator, Fault
@@ -88,32 +86,17 @@ def final_digest(generation: Generation, instruction: Instruction, seed: int) ->
 
 
 def _rows(path: Path) -> Iterator[tuple[int, dict[str, str]]]:
-    header = None
-    for line, cells in _lines(path):
-        if header is None:
-            header = cells
-            if unclear := [name for name in _COLUMNS if header.count(name) != 1]:
-                raise InputError(f"{path}:{line}: the header must name, once and between commas: {', '.join(unclear)}")
-            continue
-        if len(cells) != len(header):
-            raise InputError(f"{path}:{line}: {len(cells)} columns, but the header has {len(header)}")
-        row = dict(zip(header, cells, strict=True))
-        for name, (pattern, expected) in _COLUMNS.items():
-            if not pattern.fullmatch(row[name]) or (name == "seed" and int(row[name]) >> 64):
-                raise InputError(f"{path}:{line}: {name} is {row[name][:40]!r}, not {expected}")
-        yield line, row
+    for row in read_rows(path, list(_COLUMNS)):
+        try:
+            yield row.line, _checked(row.cells | {name: row.number(name) for name in ("opcode", "seed")})
+        except InputError as error:
+            raise InputError(f"{path}:{row.line}: {error}") from None
 
 
-def _lines(path: Path) -> Iterator[tuple[int, list[str]]]:
-    """The cells of each line that has any, trimmed and in lower case."""
-    try:
-        opener = gzip.open if path.suffix.lower() == ".gz" else open
-        with opener(path, "rt", encoding="utf-8-sig", errors="replace", newline="") as file:
-            reader = csv.reader(file, skipinitialspace=True)
-            for written in reader:
-                if any(cells := [cell.strip().lower() for cell in written]):
-                    yield reader.line_num, cells
-    except csv.Error as error:
-        raise InputError(f"{path}:{reader.line_num}: {error}") from None
-    except (OSError, EOFError, zlib.error) as error:
-        raise InputError(f"{path}: {getattr(error, 'strerror', None) or error}") from None
+def _checked(cells: dict[str, str]) -> dict[str, str]:
+    for name, (pattern, expected) in _COLUMNS.items():
+        if not pattern.fullmatch(cells[name]) or (name == "seed" and int(cells[name]) >> 64):
+            mangled = name in ("operand", "seed", "digest") and re.fullmatch(r"[0-9.,]+(e\+[0-9]+)?", cells[name])
+            advice = "; a spreadsheet changes long numbers unless their column is text" if mangled else ""
+            raise InputError(f"{name} is {cells[name][:40]!r}, not {expected}{advice}")
+    return cells

@@ -25,6 +25,7 @@ class Finding(NamedTuple):
     problem: str | None
     command: str | None  # that mends it
     unchecked: str | None = None  # what could not be compared, for want of a source or a model
+    version: int | None = None  # of its record
 
 
 class _Task(NamedTuple):
@@ -85,7 +86,8 @@ def _check_kernel(task: _Task) -> list[Finding]:
         retuned = record and RETUNED in record.search.fixed  # its original is read only by `retune`
         missing = [what for what, known in (("FILE.py", definition or retuned), ("--model", model)) if not known]
         command = _command(output, task.reference, model_file or (None if model else Path("FILE")), record)
-        findings.append(Finding(output.name, output.soc, problem, problem and command, " and ".join(missing) or None))
+        unchecked, version = " and ".join(missing) or None, record.version if record else None
+        findings.append(Finding(output.name, output.soc, problem, problem and command, unchecked, version))
     return findings
 
 

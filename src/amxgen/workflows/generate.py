@@ -11,6 +11,7 @@ from typing import NamedTuple
 from amxgen.codegen import variants
 from amxgen.codegen.conclude import Decision, conclude
 from amxgen.codegen.emit.files import render
+from amxgen.codegen.emit.names import check_name
 from amxgen.codegen.plans import Effort
 from amxgen.codegen.record import Record, digest
 from amxgen.dsl.definition import Definition
@@ -62,6 +63,8 @@ def generate(
     """Writes `<out>/<soc>/<name>.*` for each kernel and model, and returns the records in that order."""
     _definition.cache_clear()
     _variant.cache_clear()
+    for definition in definitions:
+        check_name(definition.name, definition.at)
     if out.exists() and not out.is_dir():
         raise InputError(f"{out}: this is a file, and the output needs a folder")
     with Workers(jobs) as workers:

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import subprocess
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -80,7 +81,8 @@ class Program:
         except OSError as error:
             raise ToolError(f"cannot run {self._file}: {error.strerror}") from None
         if run.returncode:
-            cause = run.stderr.decode(errors="replace").strip() or f"ended by signal {-run.returncode}"
+            said = re.sub(r"\Apath: .*", "", run.stderr.decode(errors="replace"))
+            cause = said.strip() or f"ended by signal {-run.returncode}"
             raise (ToolError if run.returncode > 1 else CheckError)(f"{scheme.name} on {self.path}: {cause}")
         return run.stdout.decode("ascii")
 

@@ -80,7 +80,12 @@ class Workers:
             os.environ["PYTHONSAFEPATH"] = "1"
             context = multiprocessing.get_context("spawn")
             self._pool = self._pool or ProcessPoolExecutor(self._jobs, context, _start_worker)
-            futures = [self._pool.submit(_run, function, task) for task in tasks]
+            # A worker inherits the mask, so Ctrl-C cannot reach it before it is ready to ignore it.
+            mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+            try:
+                futures = [self._pool.submit(_run, function, task) for task in tasks]
+            finally:
+                signal.pthread_sigmask(signal.SIG_SETMASK, mask)
             try:
                 for future in as_completed(futures):
                     future.result()

@@ -4,6 +4,7 @@ import keyword
 import sys
 from pathlib import Path
 
+from amxgen.codegen.emit.names import check_name
 from amxgen.dsl.builder import IDENTIFIER
 from amxgen.errors import InputError
 from amxgen.workflows.catalogue import is_catalogued
@@ -58,6 +59,7 @@ def write_starter(name: str, folder: Path) -> Path:
     if keyword.iskeyword(name) or name in _TAKEN or name in sys.stdlib_module_names or is_catalogued(name):
         owner = "a kernel of the catalogue" if is_catalogued(name) else "Python or the starter"
         raise InputError(f"the name {name!r} is taken by {owner}; try my_{name}")
+    check_name(name, f"{name}.py")
     path = folder / f"{name}.py"
     try:
         with path.open("x", encoding="utf-8") as file:

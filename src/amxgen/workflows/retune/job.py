@@ -8,6 +8,7 @@ from pathlib import Path
 
 from amxgen.codegen.conclude import Decision, conclude
 from amxgen.codegen.emit.files import render
+from amxgen.codegen.emit.names import check_name
 from amxgen.codegen.lift.lifter import lift
 from amxgen.codegen.lift.loops import in_loops
 from amxgen.codegen.lift.pinned import PinnedPlanner, rolled_program
@@ -19,7 +20,7 @@ from amxgen.codegen.program import SCRATCH
 from amxgen.codegen.record import RETUNED, Record, Trial, digest
 from amxgen.dsl.builder import IDENTIFIER
 from amxgen.errors import CheckError, InputError, ToolError
-from amxgen.files import write_whole
+from amxgen.files import writable, write_whole
 from amxgen.ir.kernel import Kernel, Specification
 from amxgen.ir.storage import SCRATCH_LIMIT, Buffer, ElementType, Source
 from amxgen.isa import Generation, same_on
@@ -87,7 +88,7 @@ def retune(request: Request, model: Model, out: Path, progress: Callable[[str], 
         raise InputError(f"{request.path}: splitting its instructions takes scratch past {SCRATCH_LIMIT:,} bytes")
 
     progress("scheduling")
-    doc = f"Retuned from {original.symbol + ' in ' if original.symbol else ''}{request.path.name}."
+    doc = f"Retuned from {original.symbol + ' in ' if original.symbol else ''}{writable(request.path.name)}."
     kernel = Kernel(name, doc, original.buffers, (), (), Specification(reference, at), {"registers": PINNED}, None, at)
     pinned = PinnedPlanner(kernel, model, rolled_program(runnable))
     candidates: dict[Planner, Timed] = {pinned: pinned.search(request.effort)}
@@ -123,6 +124,7 @@ def _name(request: Request) -> str:
         raise InputError(f"--name {request.name!r}: use up to 64 letters, digits and _, a letter first")
     if is_catalogued(request.name):
         raise InputError(f"--name {request.name}: a kernel of the catalogue has this name")
+    check_name(request.name, "--name")
     return request.name
 
 
@@ -159,10 +161,10 @@ def _record(
         for planner, timed in candidates.items()
     ]
     source = digest(reference.trace.operands.tobytes().hex() + reference.trace.opcodes.tobytes().hex())
-    asked = {RETUNED: request.command(winner.kernel.name)}
+    asked = {RETUNED: writable(request.command(winner.kernel.name))}
     decision = Decision(candidates[winner].plan, trials, asked, request.effort, source, before)
     record, _ = conclude(winner.kernel, winner.model, decision, winner)
-    search = record.search.model_copy(update={"notes": notes + record.search.notes})
+    search = record.search.model_copy(update={"notes": [*map(writable, notes), *record.search.notes]})
     return record.model_copy(update={"search": search}).sealed()
 
 
