@@ -8,12 +8,13 @@ from amxgen.codegen.prepare.unroll import Unrolling
 from amxgen.codegen.program import X, Y, Z
 from amxgen.codegen.schedule.costs import costs_of
 from amxgen.codegen.solve import process
+from amxgen.codegen.solve import refine as refining
 from amxgen.codegen.solve.places import places, with_run
 from amxgen.codegen.solve.problem import Solution, apply, file_of, pose
 from amxgen.codegen.solve.refine import BUDGETS, refine, same_effect
 from amxgen.dsl import kernel, window
 from amxgen.models import M1
-from building import self_tested
+from building import record_of, self_tested
 
 
 @kernel
@@ -78,6 +79,30 @@ def test_a_failing_solver_costs_only_speed_and_the_run_says_so(monkeypatch, chil
     record = self_tested(chains().trace(), Plan(), M1, Effort.NORMAL)
     assert said in record.search.notes[0]
     assert record.figures.cycles <= record.figures.list_cycles
+
+
+def test_each_stage_is_credited_with_what_it_saved():
+    record = record_of(chains().trace(), Plan(), M1, Effort.NORMAL)
+    figures, gains = record.figures, record.search.gains
+    assert gains["list"] == pytest.approx(figures.clean_cycles - figures.list_cycles)
+    assert sum(gains.values()) == pytest.approx(figures.clean_cycles - figures.cycles)
+    assert figures.cycles < figures.clean_cycles
+    assert record.search.stage == [stage for stage, saved in gains.items() if saved > 0][-1]
+    for stage in "slothy", "cp-sat", "annealing":
+        assert (gains[stage] > 0) == (f"{stage} improved" in record.search.solver)
+
+
+def test_a_tie_that_is_kept_is_no_improvement(monkeypatch):
+    monkeypatch.setattr(refining, "anneal", lambda code, place, *_: place.run)
+    planner = Planner(chains().trace(), M1)
+    clean = planner.build(Plan())
+    monkeypatch.setattr(type(clean), "beats", lambda *_: True)
+    refined = refine(planner, clean, BUDGETS[Effort.NORMAL]._replace(loops=0, windows=0))
+    assert (set(refined.outcomes), refined.last_to_gain, any(refined.gains.values())) == (
+        {"annealing tied"},
+        None,
+        False,
+    )
 
 
 def test_a_wrong_answer_from_a_solver_is_refused(monkeypatch):

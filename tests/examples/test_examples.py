@@ -15,8 +15,8 @@ EXAMPLES = Path(__file__).resolve().parents[2] / "examples"
 @pytest.mark.parametrize(
     ("file", "name", "soc", "declared"),
     [
-        ("fir.py", "fir_4096", "m1", "const int16_t *h"),
-        ("matmul_i8.py", "matmul_i8", "m3", "const int32_t *bias"),
+        ("fir.py", "fir_4096", "m1", "const int16_t * /* h */"),
+        ("matmul_i8.py", "matmul_i8", "m3", "const int32_t * /* bias */"),
     ],
 )
 def test_generate(amxgen, tmp_path, file, name, soc, declared):

@@ -1,3 +1,4 @@
+import hashlib
 import json
 from pathlib import Path
 
@@ -17,6 +18,7 @@ from amxgen.workflows.outputs import outputs_in
 from building import record_of, self_tested
 
 VERSION_1 = Path(__file__).with_name("version_1.schedule.json")
+RELEASED_DIGESTS = ["613ba5252b4ccbce", "f670d11a0a4c6a89", "5f4959344ff61150"]
 
 
 @kernel
@@ -32,6 +34,17 @@ def test_a_version_1_record_opens_whole_and_still_makes_working_code():
     assert record.digest == record.content_digest()
     assert json.loads(record.text()) == json.loads(VERSION_1.read_text())
     self_test(tripled().trace(), record)
+
+
+def test_it_makes_the_very_files_that_it_was_released_with():
+    files = render(read_record(VERSION_1))
+    assert [hashlib.sha256(files[f"tripled.{kind}"].encode()).hexdigest()[:16] for kind in "Sch"] == RELEASED_DIGESTS
+
+
+def test_check_accepts_those_files_and_says_what_they_lack(amxgen, tmp_path):
+    write_whole({tmp_path / "generated/m1" / name: text for name, text in render(read_record(VERSION_1)).items()})
+    result = amxgen("generate", "--check")
+    assert (result.returncode, "version 1 have no unwind data" in result.stdout) == (0, True)
 
 
 def test_the_self_test_stops_a_wrong_record():

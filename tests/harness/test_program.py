@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+import subprocess
 import sys
 
 import pytest
@@ -10,6 +11,7 @@ import pytest
 from amxgen.codegen.program import execute
 from amxgen.machine import EMULATOR_SOURCE
 from amxgen.workflows.catalogue import SHIPPED
+from amxgen.workflows.harness.build import ROOT
 from amxgen.workflows.harness.microbenchmarks import microbenchmarks
 from amxgen.workflows.harness.results import PORTABLE, measured
 from amxgen.workflows.outputs import Output
@@ -201,6 +203,27 @@ def test_the_constant_time_test_catches_a_leak_of_two_cycles(harness):
     assert leaky.low < 2 < leaky.high
     assert sound.low < 0 < sound.high
     assert outcome.kernel("m1", f"{KERNEL}_paper").constant_time is None
+
+
+def test_the_constant_time_test_seldom_takes_the_reading_that_leaks(harness):
+    outcome = harness("frodo_sample_640", "--constant-time", "--seconds", "2", mac="panics jitter")
+    assert outcome.status == 0, outcome.stderr
+    assert outcome.kernel("m1", "frodo_sample_640").constant_time.pairs > 100
+
+
+def test_no_run_takes_more_of_those_readings_than_its_ration(tmp_path):
+    (tmp_path / "main.c").write_text(
+        '#include "system.h"\n'
+        "int main(void) {\n"
+        "    struct cycles cycles;\n"
+        "    int answered = 0;\n"
+        "    for (int n = 0; n < 1 << 23; n++) answered += system_cycles(COUNTERS_BY_CORE_TYPE, &cycles);\n"
+        "    return answered != 1 << 22;\n"
+        "}\n"
+    )
+    sources = tmp_path / "main.c", ROOT / "apple.c", HERE / "mac/answers.c"
+    subprocess.run(["gcc", "-O2", f"-I{ROOT}", f"-I{HERE}/mac", *sources, "-o", tmp_path / "main"], check=True)
+    assert subprocess.run([tmp_path / "main"], check=False).returncode == 0
 
 
 @pytest.mark.parametrize(("mac", "seconds"), [("noise", "0.3"), ("", "1e-9")])

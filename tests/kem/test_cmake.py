@@ -1,8 +1,11 @@
 """The CMake build, for this machine and across to a Mac."""
 
+import platform
+import re
 import shlex
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -30,8 +33,12 @@ def test_a_static_library_with_one_header_and_an_example(tmp_path):
     folder = tmp_path / "clé build"
     build(folder)
     assert "Both sides hold the same secret" in run(folder / "amxkem_example")
-    text = run(folder / "amxkem_kat", "saber", "best", "100")
-    assert kat.judge(kem_library.find_scheme("saber"), "best", text).matches
+    answers = subprocess.run(
+        [folder / "amxkem_kat", "saber", "best", "100"], capture_output=True, text=True, check=True
+    )
+    assert kat.judge(kem_library.find_scheme("saber"), "best", answers.stdout).matches
+    has_amx = (sys.platform, platform.machine()) == ("darwin", "arm64")
+    assert re.fullmatch(r"path: m[13] \(AMX\)\n" if has_amx else r"path: portable \(the core alone\)\n", answers.stderr)
 
     run("cmake", "--install", folder, "--prefix", tmp_path / "installed")
     assert {path.name for path in (tmp_path / "installed").rglob("*.*")} == {"amxkem.h", "libamxkem.a"}

@@ -4,6 +4,7 @@ import hashlib
 import json
 import re
 import shutil
+import subprocess
 from types import SimpleNamespace
 
 import pytest
@@ -37,6 +38,11 @@ def in_process(monkeypatch, capsys, tmp_path):
         return SimpleNamespace(returncode=stop.value.code, stdout=stdout, stderr=stderr)
 
     return run
+
+
+def test_the_program_says_that_an_emulated_path_is_not_amx():
+    said = subprocess.run([kat.Program("m3", SHIPPED)._file, "lightsaber", "m3", "1"], capture_output=True, check=True)
+    assert said.stderr == b"path: m3 (the AMX emulator)\n"
 
 
 def test_the_first_record_of_every_scheme_on_every_path(amxgen):

@@ -61,11 +61,19 @@ def test_a_file_as_windows_saves_it(tmp_path):
         check_vectors(path)
 
 
+@pytest.mark.parametrize("separator", [";", "\t"])
+def test_a_file_as_a_spreadsheet_saves_it(vectors, separator):
+    lines = HEADER, GOOD.replace(",0,", ",0.0,").replace(",5,", ',"5.00",')
+    outcome = check_vectors(vectors(*(line.replace(",", separator) for line in lines)))
+    assert (outcome.checked, outcome.mismatches) == ({"m1": 1}, ())
+
+
 @pytest.mark.parametrize(
     ("lines", "cause"),
     [
-        ([], "no rows to check"),
-        ([GOOD], ":1: the header must name"),
+        ([HEADER], "no rows to check"),
+        ([GOOD], ":1: the first row must be a header"),
+        ([HEADER, GOOD.replace("000000000000000a", "1.2E+15")], ":2: operand is .*a spreadsheet changes long numbers"),
         ([HEADER, GOOD + ",x"], ":2: 7 columns"),
         ([HEADER, GOOD.replace("m1", "m9")], ":2: soc is 'm9'"),
         ([HEADER, GOOD.replace(",5,", f",{2**64},")], ":2: seed is"),

@@ -1,4 +1,6 @@
 import ctypes
+import os
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -49,6 +51,21 @@ def test_the_cache_follows_a_file_that_is_included_from_elsewhere(source):
     for answer in 1, 2:
         (far / "away.txt").write_text(f"#define FAR {answer}\n")
         assert ctypes.CDLL(str(native.build_library("answer", [source]))).answer() == answer
+
+
+def test_a_compiler_that_cannot_run_is_no_fault_of_the_source(source, monkeypatch):
+    monkeypatch.setattr(native, "_ZIG", source.with_name("absent"))
+    with pytest.raises(ToolError, match="cannot run the compiler"):
+        compile_object(source, MACOS)
+
+
+def test_damaged_runtime_libraries_are_built_again(source, tmp_path):
+    source.write_text("int main(void) { return STATUS; }\n")
+    for status in 3, 4:
+        program = native.build_program("program", [source], [f"-DSTATUS={status}"])
+        assert subprocess.run([program], check=False).returncode == status
+        (archive,) = tmp_path.glob("the cache/amxgen/zig/*.zip")
+        os.truncate(archive, 100)
 
 
 def test_the_emulator_builds_for_macos():

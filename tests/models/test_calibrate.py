@@ -51,6 +51,12 @@ def test_a_wrong_measurement_shows_as_error(amxgen, tmp_path):
     assert "Predicted\n    cyclic_mul" in amxgen("calibrate", "--measurements", "mesuré 1.csv").stdout
 
 
+@pytest.mark.parametrize("separator", [",", ";", "\t"])
+def test_measurements_as_a_spreadsheet_saves_them(tmp_path, separator):
+    (tmp_path / "m.csv").write_text((HEADER + 'm1,full_mul,192.0,"2365.00"\n,,,\n').replace(",", separator))
+    assert [tuple(row)[2:] for row in read_measurements(tmp_path / "m.csv")] == [(192, 2365)]
+
+
 def test_the_kept_table_agrees_with_its_source(shared):
     source = set(read_measurements(shared / "amx" / "measurements.csv"))
     assert len(source) == 792

@@ -66,7 +66,8 @@ def test_an_elf_object_for_a_users_model_with_the_solvers(amxgen, tmp_path):
     report = json.loads(run.stdout)
     assert (report["soc"], report["split_forms"], report["equivalence"]["status"]) == ("mine", [], "proved")
     assert report["cycles_after"] <= report["cycles_before"]
-    assert "(amx_dot_mine_raw)(uint16_t *out, const uint16_t *rows" in (tmp_path / "generated/mine/dot.h").read_text()
+    header = (tmp_path / "generated/mine/dot.h").read_text()
+    assert "(amx_dot_mine_raw)(uint16_t * /* out */, const uint16_t * /* rows */" in header
 
 
 def test_the_mixed_product_and_strided_loads_keep_their_registers_on_the_m1(tmp_path):

@@ -22,11 +22,17 @@ def watching_loops(function: CodeType) -> Iterator[None]:
     if threading.current_thread() is not threading.main_thread():
         yield
         return
-    handler = signal.signal(signal.SIGVTALRM, lambda _, frame: _look(frame, function))
-    timer = signal.setitimer(signal.ITIMER_VIRTUAL, _LOOK_EVERY, _LOOK_EVERY)
+
+    def look(_: int, frame: FrameType | None) -> None:
+        _look(frame, function)
+        signal.setitimer(signal.ITIMER_VIRTUAL, _LOOK_EVERY)  # only now, so that no look interrupts another
+
+    handler = signal.signal(signal.SIGVTALRM, look)
+    timer = signal.setitimer(signal.ITIMER_VIRTUAL, _LOOK_EVERY)
     try:
         yield
     finally:
+        signal.signal(signal.SIGVTALRM, signal.SIG_IGN)  # or a last look could set the timer again
         signal.setitimer(signal.ITIMER_VIRTUAL, *timer)
         signal.signal(signal.SIGVTALRM, handler)
 

@@ -12,7 +12,7 @@
 #include <sys/sysctl.h>
 #include <unistd.h>
 
-enum { THREAD = 77, READING_CYCLES = 3000 };
+enum { THREAD = 77, READING_CYCLES = 3000, READINGS_BEFORE_PANIC = 5000 };
 
 static uint64_t performance, efficiency, readings;
 static bool on_efficiency_core;
@@ -76,6 +76,8 @@ static void read_counters(void) {
 /* XNU's layout, in words: a count, then five for each core type, of which the second is its cycles. */
 int proc_pidinfo(int pid, int flavor, uint64_t arg, void *buffer, int buffersize) {
     if (pid != getpid() || flavor != 34 || arg != THREAD) abort();
+    static unsigned leaked;
+    if (asked("panics") && ++leaked > READINGS_BEFORE_PANIC) abort();
     if (asked("no-pidinfo") || (asked("flaky") && readings > 2 && rand() % 8 == 0)) return errno = EINVAL, 0;
     read_counters();
     uint64_t words[11] = {2, 1, performance, 1, 1, 1, 1, efficiency, 1, 1, 1};
