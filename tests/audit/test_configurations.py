@@ -61,7 +61,7 @@ def small_scratch(condition):
     [
         (scratch("384 / 2"), "which has 192 bytes"),
         (scratch("0300"), "which has 192 bytes"),
-        (scratch("1 ? 384 : 0"), "which has 320 bytes"),
+        (scratch("1 ? 256 : 0"), "which has 192 bytes"),
         (f"/*\n{scratch(384)}\n*/\n{scratch(64)}", "which has 64 bytes"),
         (f"{scratch(384)}\n#undef AMX_SQ_M1_SCRATCH_BYTES\n{scratch(64)}", "which has 64 bytes"),
         (small_scratch("#ifdef __APPLE__"), "sq.h gives that size in C for Mach-O"),
