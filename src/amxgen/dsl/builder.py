@@ -124,10 +124,10 @@ class Kernel:
             raise mistake("a choice has a name of letters, digits and _, and options that are integers or strings")
         if self._options.setdefault(name, options) != options:
             raise mistake(f"the choice {name!r} was already declared with other options")
-        matching = [one for one in options if str(one).lower() == str(self._decided.get(name, options[0])).lower()]
-        if not matching:
+        wanted = str(self._decided.get(name, options[0])).lower()
+        if (chosen := next((one for one in options if str(one).lower() == wanted), None)) is None:
             raise InapplicableError(f"{name} is one of {', '.join(map(str, options))}, not {self._decided[name]}")
-        return cast(_Option, self._choices.setdefault(name, matching[0]))
+        return cast(_Option, self._choices.setdefault(name, chosen))
 
     def require(self, condition: bool, reason: str) -> None:
         """Drops this combination of choices from the search unless the condition holds."""
