@@ -88,3 +88,10 @@ def test_a_plain_loop_that_is_far_too_long(written, body):
 
 def test_a_long_range_that_is_left_early_is_no_such_loop(written):
     assert find_kernel(written("for i in range(10**9):\n    if i == 10**6:\n        break")).trace().name == "mine"
+
+
+def test_a_refusal_that_was_swallowed_comes_again(written):
+    """Python itself swallows one that lands in a finaliser or a callback of the garbage collector."""
+    swallowing = "try:\n    for i in range(10**9):\n        pass\nexcept Exception:\n    pass\n"
+    with pytest.raises(InputError, match=r"mine.py:13: plain loops would take 100,000,000 steps"):
+        find_kernel(written(swallowing + "for i in range(10**8):\n    pass")).trace()

@@ -24,8 +24,10 @@ def watching_loops(function: CodeType) -> Iterator[None]:
         return
 
     def look(_: int, frame: FrameType | None) -> None:
-        _look(frame, function)
-        signal.setitimer(signal.ITIMER_VIRTUAL, _LOOK_EVERY)  # only now, so that no look interrupts another
+        try:
+            _look(frame, function)
+        finally:  # also after a refusal, which Python swallows if it lands in a finaliser
+            signal.setitimer(signal.ITIMER_VIRTUAL, _LOOK_EVERY)  # only now, so that no look interrupts another
 
     handler = signal.signal(signal.SIGVTALRM, look)
     timer = signal.setitimer(signal.ITIMER_VIRTUAL, _LOOK_EVERY)
