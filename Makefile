@@ -5,7 +5,7 @@ BIN := .venv/bin
 ENVIRONMENT := .venv/.synced
 SYNC := $(UV) sync --quiet --locked --inexact --compile-bytecode
 
-.PHONY: demo env test check lint audit
+.PHONY: demo env test check lint audit harness-tables
 
 demo: env
 	$(BIN)/amxgen generate saber_matvec_2 --no-cache
@@ -29,6 +29,9 @@ check: env
 # One kernel of each family. benchmarks/audit.py takes them all.
 audit: env
 	$(BIN)/amxgen audit --strict ntru_mul_509 saber_matvec_2 frodo_sa_640 frodo_sample_640
+
+harness-tables: env
+	$(BIN)/python tests/harness/refresh.py
 
 lint: env
 	$(BIN)/ruff check .

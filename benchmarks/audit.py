@@ -11,12 +11,12 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+from amxgen.audit import Status
+from amxgen.codegen.outputs import Output, generated_folder, outputs_in
+from amxgen.parallel import Workers
 from amxgen.report.table import table
-from amxgen.selftest.audit import Status
 from amxgen.workflows.audit import audit_output
-from amxgen.workflows.catalogue import find_kernel, generated_folder
-from amxgen.workflows.outputs import Output, outputs_in
-from amxgen.workflows.parallel import Workers
+from amxgen.workflows.catalogue import find_kernel
 
 JOBS = 2
 

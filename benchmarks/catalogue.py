@@ -6,24 +6,25 @@ It prints the tables of docs/results.md. `--write` puts them there, with the REA
 import argparse
 import re
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import takewhile
 from pathlib import Path
+from statistics import geometric_mean
 
-from targets import SAMPLERS, TARGETS, shortfalls, strips_of
+from tables import markdown_table
+from targets import SAMPLERS, TARGETS, pessimistic_speedup, shortfalls, strips_of
 
 from amxgen.codegen.record import Stage
 from amxgen.errors import AmxgenError, InputError
 from amxgen.files import read_text, write_whole
 from amxgen.models import BUILT_IN
+from amxgen.models.device.runs import Runs
 from amxgen.report.differences import cycles_text, name
 from amxgen.report.generate import STAGES, choices_text
 from amxgen.report.page.chart import chart
 from amxgen.report.standings import ratio_text
-from amxgen.report.table import table
 from amxgen.workflows.catalogue import catalogue
-from amxgen.workflows.measured import Runs
-from amxgen.workflows.standings import Standing, mean_ratio, standings
+from amxgen.workflows.standings import AS_PUBLISHED, Standing, standings
 from amxgen.workflows.subjects import Subject, in_order
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -35,6 +36,12 @@ GROUPS = {
     "Frodo's batch of four": r"frodo_sa4_\d+",
     "Frodo's sampler": r"frodo_sample_\d+",
 }
+
+
+def mean_ratio(ratios: Iterable[float | None]) -> float | None:
+    """The geometric mean of those that are known."""
+    known = [ratio for ratio in ratios if ratio]
+    return geometric_mean(known) if known else None
 
 
 def measured_cell(standing: Standing) -> str:
@@ -75,12 +82,12 @@ _RATIOS: dict[str, Callable[[Standing], float | None]] = {
     "formulation": _formulation,
     **{label: _gain_of(stage) for stage, label in STAGES.items()},
     "in all": lambda one: one.speedup,
-    "pessimistic end": lambda one: one.pessimistic_speedup,
+    "pessimistic end": pessimistic_speedup,
 }
 
 
 def _section(title: str, header: Sequence[str], rows: Sequence[Sequence[object]], align: str) -> str:
-    return f"### {title}\n\n{table(header, rows, align, markdown=True)}"
+    return f"### {title}\n\n{markdown_table(header, rows, align)}"
 
 
 def _precise(ratio: float | None) -> str:
@@ -124,7 +131,7 @@ def _cycles(found: Sequence[Standing]) -> str:
 
     def row(one: Standing) -> list[str]:
         figures = one.record.figures
-        paper = cycles_text(one.paper_cycles) + " *" * bool(one.baseline and not one.baseline.as_published)
+        paper = cycles_text(one.paper_cycles) + " *" * bool(one.baseline and one.baseline.origin != AS_PUBLISHED)
         return [
             f"`{one.kernel}`",
             name(one.soc),
@@ -189,7 +196,8 @@ def _shortfalls(found: Sequence[Standing]) -> Iterator[str]:
     records = {(one.kernel, one.soc): one.record for one in found}
     for one in found:
         stale = ["its figures come from an earlier model"] * one.stale
-        yield from (f"- `{one.kernel}` on {name(one.soc)}: {text}." for text in (*stale, *shortfalls(one, records)))
+        missed = dict(shortfalls(one, records)).values()
+        yield from (f"- `{one.kernel}` on {name(one.soc)}: {text}." for text in (*stale, *missed))
 
 
 def tables(found: Sequence[Standing]) -> str:

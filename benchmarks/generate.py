@@ -11,7 +11,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from amxgen.report.table import table
+from tables import markdown_table
 
 HERE = Path(__file__).parent
 FIRST = ("saber_matvec_2", "ntru_mul_821_paper", "frodo_sample_1344", "frodo_sa_1344")
@@ -57,4 +57,4 @@ def rows(parts: list[str], out: str) -> Iterator[list[str]]:
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         measured = list(rows(sys.argv[1:] or ["first", "scale", "check"], folder))
-    print(table(["Job", "Wall s", "CPU s", "Peak MB"], measured, "<>>>", markdown=True))
+    print(markdown_table(["Job", "Wall s", "CPU s", "Peak MB"], measured, "<>>>"))

@@ -14,9 +14,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from amxgen import native
+from amxgen.codegen.outputs import SHIPPED
 from amxgen.codegen.record import SUFFIX, read_record
-from amxgen.workflows import kem_library
-from amxgen.workflows.catalogue import SHIPPED
+from amxgen.machine import kem_library
 
 SOCS = ("m1", "m3")
 DOCS = Path(__file__).resolve().parents[1] / "docs/kem.md"

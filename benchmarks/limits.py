@@ -10,7 +10,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from amxgen.report.table import table
+from tables import markdown_table
 
 CASES = Path(__file__).resolve().parents[1] / "tests/cases"
 KERNEL = """\
@@ -46,4 +46,4 @@ def rows(folder: Path) -> Iterator[list[str]]:
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as temporary:
-        print(table(["Job", "Wall s"], list(rows(Path(temporary))), "<>", markdown=True))
+        print(markdown_table(["Job", "Wall s"], list(rows(Path(temporary))), "<>"))

@@ -11,12 +11,13 @@ import time
 from collections import Counter
 from pathlib import Path
 
+from mutation import Fate, try_mutants
+
+from amxgen.codegen.outputs import Output, generated_folder
+from amxgen.parallel import Workers
 from amxgen.report.table import table
-from amxgen.selftest.audit.mutants import Fate, try_mutants
 from amxgen.workflows.audit import hinted_choices
-from amxgen.workflows.catalogue import find_kernel, generated_folder
-from amxgen.workflows.outputs import Output
-from amxgen.workflows.parallel import Workers
+from amxgen.workflows.catalogue import find_kernel
 
 MUTANTS_PER_SOC = {
     "ntru_mul_509": 40,

@@ -41,7 +41,7 @@ def main() -> None:
     arguments = parser.parse_args()
     if not CHROMIUM:
         sys.exit("there is no chromium on PATH")
-    options, started = options_for(arguments.dir, None, (), (), pictures=True), time.perf_counter()
+    options, started = options_for(arguments.dir, None, (), ()), time.perf_counter()
     subjects = find_subjects(arguments.kernels, options.directory) or subjects_in(options.directory)
     comparisons = compare_all(subjects, options)
     whole = as_html(comparisons, standings(subjects, options.models, options.directory, options.runs))

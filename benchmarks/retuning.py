@@ -8,7 +8,7 @@ from pathlib import Path
 from amxgen.codegen.plans import Effort
 from amxgen.models import M1, M3
 from amxgen.report.table import table
-from amxgen.workflows.retune.job import retune
+from amxgen.workflows.retune import retune
 
 sys.path[0] = str(Path(__file__).parents[1] / "tests")
 from retune.originals import published_request  # noqa: E402

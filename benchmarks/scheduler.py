@@ -10,6 +10,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from tables import markdown_table
+
 from amxgen.codegen.compile import Plan, finish
 from amxgen.codegen.plans import Effort, Planner, Timed
 from amxgen.codegen.schedule.costs import costs_of
@@ -18,7 +20,6 @@ from amxgen.codegen.solve.problem import apply, pose
 from amxgen.codegen.solve.process import SolverProcess
 from amxgen.codegen.solve.refine import BUDGETS, refine, same_effect
 from amxgen.models import BUILT_IN
-from amxgen.report.table import table
 from amxgen.workflows.catalogue import find_kernel
 
 KERNELS = ("long_sum", "horner", "crowded", "two_jobs")
@@ -73,7 +74,7 @@ def main() -> None:
             )
     header = ["Kernel", "SoC", "Clean order", "List scheduler", "Stock SLOTHY", "Full pipeline"]
     header += ["Saved by SLOTHY", "by CP-SAT", "by annealing", "Lower bound"]
-    print(table(header, rows, "<<>>>>>>>>", markdown=True))
+    print(markdown_table(header, rows, "<<>>>>>>>>"))
     print(f"\nModelled cycles, with CPU time in brackets. {time.perf_counter() - start:.0f} s of wall time in all.")
 
 

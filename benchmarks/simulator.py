@@ -11,10 +11,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from amxgen.isa import Trace
+from amxgen.machine.amx_code import load_code
 from amxgen.models import BUILT_IN, M1, simulate
 from amxgen.models.calibration import refit
 from amxgen.models.programs import build_program
-from amxgen.workflows.amx_code import load_code
 from amxgen.workflows.analyze import analyze
 
 PROGRAMS = [("full_mul", 32), ("cyclic_mul", 509), ("cyclic_mul", 2048), ("cyclic_mul", 8192), ("frodo_as", 1344)]

@@ -2,10 +2,13 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from functools import cache
 from math import ceil
 from typing import NamedTuple
 
+from amxgen.codegen.program import execute
 from amxgen.codegen.record import Record
+from amxgen.models import simulate
 from amxgen.workflows.standings import Standing
 
 CODE_BYTES = 24 * 1024
@@ -71,24 +74,36 @@ def strips_of(strip: Record, records: Mapping[tuple[str, str], Record]) -> Strip
     return Strips(whole, strip, transposition, ceil(int(n) / height))
 
 
-def shortfalls(standing: Standing, records: Mapping[tuple[str, str], Record]) -> Iterator[str]:
+def shortfalls(standing: Standing, records: Mapping[tuple[str, str], Record]) -> Iterator[tuple[str, str]]:
+    """Each criterion that the kernel misses, with a sentence on it."""
     figures, kernel = standing.record.figures, standing.kernel
     if figures.code_bytes > CODE_BYTES:
-        yield f"its {figures.code_bytes:,} bytes of code are above {CODE_BYTES:,}"
+        yield "size", f"its {figures.code_bytes:,} bytes of code are above {CODE_BYTES:,}"
     if standing.record.unmeasured:
-        yield "its variant is outside what the measurements cover"
+        yield "measured", "its variant is outside what the measurements cover"
     if target := TARGETS.get(kernel):
         if figures.cost > target.ceiling:
-            yield f"its cost of {figures.cost:,} is above the ceiling of {target.ceiling:,}"
+            yield "ceiling", f"its cost of {figures.cost:,} is above the ceiling of {target.ceiling:,}"
         if figures.cycles > ABOVE_COST * figures.cost:
-            yield f"its modelled cycles are {figures.cycles / figures.cost - 1:.1%} above its cost"
+            yield "cost", f"its modelled cycles are {figures.cycles / figures.cost - 1:.1%} above its cost"
     if target or kernel in SAMPLERS:
         allowed = FRODO_ABOVE_PAPER if target and kernel.startswith("frodo") else 1
-        if not standing.speedup or not standing.pessimistic_speedup:
-            yield "there is no published algorithm to hold it against"
+        if not standing.speedup or not pessimistic_speedup(standing):
+            yield "baseline", "there is no published algorithm to hold it against"
             return
-        for where, speedup in ("", standing.speedup), (" at the pessimistic end", standing.pessimistic_speedup):
+        for criterion, speedup in ("paper", standing.speedup), ("pessimistic", pessimistic_speedup(standing)):
             if speedup * allowed < 1:
-                yield f"its modelled cycles are {1 / speedup - 1:.1%} above the published algorithm's{where}"
+                where = " at the pessimistic end" * (criterion == "pessimistic")
+                yield criterion, f"its modelled cycles are {1 / speedup - 1:.1%} above the published algorithm's{where}"
     if (strips := strips_of(standing.record, records)) and strips.ratio > STRIPS_ABOVE_WHOLE:
-        yield f"the product in these strips costs {strips.ratio - 1:.1%} more than the whole one"
+        yield "strips", f"the product in these strips costs {strips.ratio - 1:.1%} more than the whole one"
+
+
+@cache
+def pessimistic_speedup(standing: Standing) -> float | None:
+    """Over the published algorithm, with both at the slow end of every parameter's range."""
+    if not standing.baseline:
+        return None
+    model, record = standing.model.pessimistic, standing.record
+    own = max(simulate(execute(record.program.code)[0], model), record.figures.core_cycles)
+    return simulate(standing.baseline.trace, model) / own

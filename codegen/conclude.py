@@ -11,9 +11,11 @@ from amxgen.codegen.compile import Plan
 from amxgen.codegen.emit.names import name_warnings
 from amxgen.codegen.plans import Effort, Planner
 from amxgen.codegen.program import execute
-from amxgen.codegen.record import BufferRecord, Chip, Figures, Record, Search, Trial, code_records, digest
+from amxgen.codegen.record import BufferRecord, Figures, Record, Search, Trial, code_records
 from amxgen.codegen.solve.refine import BUDGETS, Refined, refine
+from amxgen.files import digest
 from amxgen.ir.kernel import Choice, Kernel
+from amxgen.isa.instruction import Chip
 from amxgen.models import Model, spread, timeline
 
 

@@ -1,6 +1,5 @@
 """The schedule record, `<name>.schedule.json`: all that the other files are rebuilt from, and how it was chosen."""
 
-import hashlib
 import json
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -11,11 +10,12 @@ from pydantic import BaseModel, ConfigDict, Field, StringConstraints, Validation
 from amxgen.codegen.program import CONSTANTS, SCRATCH, Instr, Program
 from amxgen.codegen.tree import Loop, Tree, items
 from amxgen.errors import InputError
-from amxgen.files import read_text
+from amxgen.files import digest, read_text
 from amxgen.ir.affine import Affine, Index
 from amxgen.ir.kernel import Choice
 from amxgen.ir.storage import SCRATCH_LIMIT, Source
 from amxgen.isa import Generation, Opcode
+from amxgen.isa.instruction import Chip
 
 FORMAT, VERSIONS = "amxgen-schedule", (1, 2)
 SUFFIX = ".schedule.json"
@@ -23,7 +23,7 @@ RETUNED = "amxgen retune"
 """In `search.fixed` of a kernel that this command made: the arguments that describe the original."""
 
 Identifier = Annotated[str, StringConstraints(pattern=r"^[A-Za-z][A-Za-z0-9_]*$")]
-Chip = Literal["m1", "m2", "m3", "m4"]
+
 Stage = Literal["list", "slothy", "cp-sat", "annealing"]
 
 
@@ -183,10 +183,6 @@ def _code_text(code: Sequence[object]) -> str:
         for entry in code
     )
     return "[\n" + ",\n".join(lines) + "\n]"
-
-
-def digest(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()[:32]
 
 
 def code_records(

@@ -1,4 +1,4 @@
-/* Written by `python -m amxgen.workflows.harness.refresh`. Do not edit. */
+/* Written by `make harness-tables`. Do not edit. */
 BEGIN(add_to_add, 0xf, "4aee6817cc53")
   SET(1, 0x8000000000000000) REPEAT(16) ISSUE(14, 1) AGAIN
 END

@@ -1,7 +1,7 @@
 """Models by name, and the model file: versioned JSON holding a name, an ISA generation and the parameters."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated
 
@@ -80,3 +80,17 @@ def model_document(model: Model) -> dict[str, object]:
 
 def save_model(model: Model, path: Path) -> None:
     write_whole({path: json.dumps(model_document(model), indent=2) + "\n"})
+
+
+def soc_names(option: str | None) -> list[str]:
+    """The names in a --soc option."""
+    return list(dict.fromkeys(name.strip().lower() for name in (option or "").split(",") if name.strip()))
+
+
+def choose_models(socs: str | None, model_files: Sequence[Path]) -> list[Model]:
+    """Those named by --soc and --model, or with neither, the built-in ones."""
+    models = [*map(built_in, soc_names(socs)), *map(load_model, model_files)]
+    for model, path in zip(models[len(models) - len(model_files) :], model_files, strict=True):
+        if sum(other.name == model.name for other in models) > 1:
+            raise InputError(f"{path}: another model in this run is also named {model.name!r}")
+    return models or list(BUILT_IN.values())

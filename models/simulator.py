@@ -4,8 +4,6 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import NamedTuple
 
-import numpy as np
-
 from amxgen.isa import Trace
 from amxgen.models import core
 from amxgen.models.model import Model
@@ -41,9 +39,8 @@ def in_order_cycles(trace: Trace, model: Model) -> float:
 
 
 def lower_bound(trace: Trace, model: Model) -> Bound:
-    instructions, which = trace.distinct
     loads: Counter[str] = Counter()
-    for instruction, count in zip(instructions, np.bincount(which).tolist(), strict=True):
+    for instruction, count in trace.tally():
         ports, cycles = occupancy(instruction, model)
         loads.update({port.value: count * cycles for port in ports})
     return Bound({**loads, "dispatch": len(trace) / model["dispatch_width"]}, core.recurrence(trace, model))

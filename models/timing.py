@@ -108,7 +108,7 @@ def latency(producer: Instruction, consumer: Instruction, model: Model) -> int:
 def is_measured(instruction: Instruction, generation: Generation) -> bool:
     """Whether any published figure involves this form at these widths. Others are timed like their nearest kin."""
     decoded = decode(instruction, generation)
-    plain = not decoded.fields.get("x_shuffle") and not decoded.fields.get("y_shuffle")
+    plain = not decoded.get("x_shuffle") and not decoded.get("y_shuffle")
     widths = decoded.effects.widths
     usual = widths == (2, 2, 2) or decoded.effects.kind not in (Kind.OUTER, Kind.VECTOR, Kind.EXTRH, Kind.EXTRV)
     name = decoded.form.name

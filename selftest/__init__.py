@@ -1,4 +1,4 @@
-"""Tests and proofs of machine code against its clean kernel. Nothing here sees the scheduler."""
+"""Runs machine code against its specification. Nothing here sees the scheduler."""
 
 from amxgen.selftest.check import Failure, Result, Verdict, check_kernel
 

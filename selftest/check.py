@@ -13,12 +13,12 @@ from amxgen.ir.kernel import Kernel
 from amxgen.ir.trials import trials
 from amxgen.isa import Generation, Trace
 from amxgen.machine import Fault, Image, build_image, compile_object
+from amxgen.machine.convention.caller import Caller
+from amxgen.machine.convention.conditions import FORMAT_SWITCHES, Source, assembler_refusal
+from amxgen.machine.convention.configurations import Configuration, distinct_builds
+from amxgen.machine.convention.header import read_header
 from amxgen.machine.objects import LinkerDependentError, WritableDataError, read_mach_o
 from amxgen.native import BuildError
-from amxgen.selftest.caller import Caller
-from amxgen.selftest.conditions import FORMAT_SWITCHES, Source, assembler_refusal
-from amxgen.selftest.configurations import Configuration, distinct_builds
-from amxgen.selftest.header import read_header
 
 _SEED = 0x414D58
 

@@ -1,8 +1,10 @@
-"""Takes a traced kernel to self-tested machine code under one plan, without the search."""
+"""How tests build: a kernel under one plan, without the search, and C with every warning as an error."""
 
 from amxgen.codegen.conclude import Decision, conclude
 from amxgen.codegen.plans import Effort
 from amxgen.workflows.generate import self_test
+
+WARNINGS = ("-Wall", "-Wextra", "-Werror")
 
 
 def record_of(kernel, plan, model, effort=Effort.QUICK):

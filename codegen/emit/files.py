@@ -9,8 +9,7 @@ import jinja2
 from amxgen.codegen.emit.scalar import REGISTERS, Issue, Line, LoopEnd, LoopStart, Scalar, lower
 from amxgen.codegen.program import CONSTANTS, Instr
 from amxgen.codegen.record import SUFFIX, Record
-from amxgen.ir.storage import ElementType
-from amxgen.isa import Generation, Opcode
+from amxgen.isa import ElementType, Generation, Opcode
 
 SUFFIXES = (".S", ".c", ".h", SUFFIX)
 

@@ -3,7 +3,7 @@
 Instructions whose results reach no store are left out.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -13,29 +13,28 @@ from amxgen.codegen.lift.z_file import Bank, ZFile, rows_of
 from amxgen.codegen.program import CONSTANTS, Z, members
 from amxgen.ir import ops
 from amxgen.ir.affine import Affine
-from amxgen.ir.storage import VECTOR_BYTES, Buffer, ElementType, Tile
+from amxgen.ir.storage import VECTOR_BYTES, Buffer, Tile
 from amxgen.isa import (
-    LOOKUP_MODE,
     NARROW_LANE_TYPE,
-    SEARCH_MODE,
     Decoded,
+    ElementType,
     EnableMode,
     Generation,
     Instruction,
     Kind,
+    Opcode,
     Operation,
     Pattern,
     decode,
 )
+from amxgen.isa.arithmetic import PRODUCTS, SUBTRACTING, Accumulation, Input
 from amxgen.isa.form import Values
-from amxgen.isa.lanes import enabled_lanes, has_pattern
+from amxgen.isa.forms.enables import enabled_lanes, has_pattern
+from amxgen.isa.forms.genlut import LOOKUPS, SEARCHES
 
-_LOOKUPS = {mode: shape for shape, mode in LOOKUP_MODE.items()}
-_SEARCHES = {mode: ElementType[name] for name, mode in SEARCH_MODE.items()}
+_I16 = ElementType.i16
 _NARROWINGS = {code: shape for shape, code in NARROW_LANE_TYPE.items()}
-_PRODUCTS = (Operation.MULTIPLY_ADD, Operation.MULTIPLY_SUBTRACT, Operation.BYTES_MULTIPLY_ADD, Operation.MULTIPLY)
 _SUMS = (Operation.SUM_ADD, Operation.SUM_SUBTRACT, Operation.ADD_X, Operation.ADD_Y)
-_NEGATIVE = (Operation.MULTIPLY_SUBTRACT, Operation.SUM_SUBTRACT)
 
 
 class Lifted(NamedTuple):
@@ -70,16 +69,23 @@ def lift(written: Written, buffers: Mapping[str, Buffer]) -> Lifted:
         return attempt(dealt=False)
 
 
+class _Examined(NamedTuple):
+    decoded: Decoded
+    v: Values
+    bank: Bank | None
+    """That it works on, if any."""
+    work: Accumulation | None
+
+
 @lru_cache(maxsize=1 << 15)
-def _examined(instruction: Instruction) -> tuple[Decoded, Values, Bank | None]:
-    """With the bank that it works on, if any."""
+def _examined(instruction: Instruction) -> _Examined:
     decoded = decode(instruction, Generation.M3)
-    v = Values(decoded.form.fixed, **decoded.fields)
-    (width, _, sum_width), kind = decoded.effects.widths, decoded.effects.kind
-    if decoded.form.name == "mac16":
-        width = 2
+    kind, (first, *_), widths = decoded.meaning
+    v, work = decoded.values, first.formula if isinstance(first.formula, Accumulation) else None
+    width, _, sum_width = work.widths if work else widths
     whole = kind in (Kind.OUTER, Kind.EXTRV) or (kind is Kind.EXTRH and width != sum_width)
-    return decoded, v, Bank(width, sum_width, v.z % width if width == sum_width else 0) if whole else None
+    bank = Bank(width, sum_width, v.z % width if width == sum_width else 0) if whole else None
+    return _Examined(decoded, v, bank, work)
 
 
 def _next_banks(lines: Sequence[tuple[Line, int]]) -> list[Bank | None]:
@@ -88,7 +94,7 @@ def _next_banks(lines: Sequence[tuple[Line, int]]) -> list[Bank | None]:
     result: list[Bank | None] = []
     for line, alive in reversed(lines):
         reads, writes, _, _ = registers_of(line.instruction)
-        reads, writes, bank = reads >> Z, writes >> Z, _examined(line.instruction)[2]
+        reads, writes, bank = reads >> Z, writes >> Z, _examined(line.instruction).bank
         result.append(next((one for one, rows in wanted.items() if rows & writes), None))
         taken = (reads & alive if writes else reads) if bank else 0
         wanted = {one: rows & ~(writes & ~reads) & ~taken for one, rows in wanted.items()}
@@ -105,10 +111,10 @@ class _Lifter:
 
     def take(self, line: Line, alive: int, bound_for: Bank | None) -> None:
         self.vectors.at, self.z.alive, self.bound_for = line.at, alive, bound_for
-        decoded, v, bank = _examined(line.instruction)
+        decoded, v, bank, work = _examined(line.instruction)
         kind, name = decoded.effects.kind, decoded.form.name
         if line.pointer:
-            self.transfer(name, v.register, line.pointer, line.offset)
+            self.transfer(name, v, line.pointer, line.offset)
         elif kind is Kind.MOVE:
             target, source = ("x", "y") if name == "extrx" else ("y", "x")
             self.vectors.write(target, VECTOR_BYTES * v.target, self.vectors.read(source, VECTOR_BYTES * v.source))
@@ -116,22 +122,25 @@ class _Lifter:
             self.genlut(v)
         elif kind in (Kind.EXTRH, Kind.EXTRV):
             self.extract(decoded, v, bank)
-        elif has_pattern(v, Pattern.ZERO_RESULT):
+        elif work is None and has_pattern(v, Pattern.ZERO_RESULT):
             for row in decoded.effects.writes.z:
                 self.z.clear(row)
-        elif v.op == Operation.REQUANTISE:
+        elif work is None:
             self.requantise(decoded, v, bank)
-        elif v.op not in (*_PRODUCTS, *_SUMS):
-            raise NotInIrError("counts agreeing bits" if v.op == Operation.AGREEMENT else "saturates")
+        elif work.op not in (*PRODUCTS, *_SUMS):
+            raise NotInIrError("counts agreeing bits" if work.op is Operation.AGREEMENT else "saturates")
+        elif not work.sums.laws.masked_is_zero:
+            raise NotInIrError("has lanes in which a zero cannot stand for a mask")
         elif bank:
-            self.outer(decoded, v, bank)
+            self.outer(decoded, work, bank)
         else:
-            self.lanewise(decoded, v)
+            self.lanewise(decoded, work)
 
-    def transfer(self, name: str, number: int, pointer: str, offset: int) -> None:
+    def transfer(self, name: str, v: Values, pointer: str, offset: int) -> None:
         vectors, file = self.vectors, name[-1]
         if file == "i":
             raise NotInIrError("interleaves two rows")
+        number = v.register
         if name.startswith("st"):
             value = self.z.read(number) if file == "z" else vectors.read(file, VECTOR_BYTES * number)
             buffer = self.buffers[pointer]
@@ -154,19 +163,19 @@ class _Lifter:
     def genlut(self, v: Values) -> None:
         vectors = self.vectors
         source, table = vectors.read("xy"[v.from_y], v.offset), vectors.read("xy"[v.table_y], VECTOR_BYTES * v.table)
-        if dtype := _SEARCHES.get(v.mode):
+        if dtype := SEARCHES.get(v.mode):
             search = ops.Search(vectors.at, U8, vectors.typed(source, dtype), vectors.typed(table, dtype))
             value: ops.Vector = vectors.add(search)
         else:
-            index_bits, width = _LOOKUPS[v.mode]
+            index_bits, width = LOOKUPS[v.mode]
             value = self.lookup(source, table, index_bits, element(width))
-        if "z" in v:
+        if v.to_z:
             self.z.write(v.z, value, self.bound_for)
         else:
             vectors.write("xy"[v.to_y], VECTOR_BYTES * v.target, value)
 
     def extract(self, decoded: Decoded, v: Values, bank: Bank | None) -> None:
-        vectors, width, extended = self.vectors, decoded.effects.widths.x, "to_y" in v
+        vectors, width, extended = self.vectors, decoded.effects.widths.x, bool(v.extended)
         column = decoded.effects.kind is Kind.EXTRV
         if extended and has_pattern(v, Pattern.ZERO_RESULT):
             value = vectors.zeros
@@ -220,101 +229,86 @@ class _Lifter:
         """What a row keeps when these of its 16-bit lanes are replaced."""
         return self.vectors.masked(self.vectors.typed(self.z.read(row), U16), set(range(U16.lanes)) - set(lanes))
 
-    def operand(self, decoded: Decoded, v: Values, file: str) -> ops.Vector:
+    def operand(self, decoded: Decoded, work: Accumulation, file: str) -> ops.Vector:
         """Before any shuffle, broadcast or mask."""
-        vectors, value = self.vectors, self.vectors.read(file, v[file])
-        if "drop_z" in v:
-            if not v[f"{file}_bytes"]:
-                return vectors.typed(value, element(2, v.shift or v.wide))
-            raised = vectors.total(
-                ops.Term(False, vectors.typed(value, U16), vectors.filled(256)), dtype=ElementType.i16
-            )
-            return vectors.total(ops.Term(False, raised, None, 8), dtype=ElementType.i16)
-        dtype = element(decoded.effects.widths["xy".index(file)], v[f"{file}_signed"])
-        if "table" in v and "xy"[v.index_y] == file:
-            return self.lookup(value, vectors.read(file, VECTOR_BYTES * v.table), 2 << v.index_4_bits, dtype)
-        return vectors.typed(value, dtype)
+        one, vectors = _inputs(work)[file], self.vectors
+        value = vectors.read(file, one.offset)
+        if one.dtype.width < one.width:
+            raised = vectors.total(ops.Term(False, vectors.typed(value, U16), vectors.filled(256)), dtype=_I16)
+            return vectors.total(ops.Term(False, raised, None, 8), dtype=_I16)
+        if one.index_bits:
+            return self.lookup(value, vectors.read(file, VECTOR_BYTES * one.table), one.index_bits, one.dtype)
+        sign_is_idle = decoded.form.opcode is Opcode.MAC16 and not work.shift and work.sums.width == 2
+        return vectors.typed(value, U16 if sign_is_idle else one.dtype)
 
-    @staticmethod
-    def addends(v: Values, zeroed: str) -> Iterator[str]:
-        """The files of each term that is not zero: "xy" for a product, and "x" or "y" for a value alone."""
-        if "drop_z" in v:
-            terms = ["x" * (not v.drop_x) + "y" * (not v.drop_y)]
-        else:
-            terms = ["xy"] if v.op in _PRODUCTS else ["x" * (v.op != Operation.ADD_Y), "y" * (v.op != Operation.ADD_X)]
-        return (term for term in terms if term and not (zeroed and zeroed in term))
-
-    def lanewise(self, decoded: Decoded, v: Values) -> None:
-        vectors, widths = self.vectors, decoded.effects.widths
-        replaces = v.drop_z or v.op == Operation.MULTIPLY
-        if widths == (1, 1, 2) and "drop_z" not in v and not replaces and (old := self.z.low_bytes(v.z & ~1)):
-            terms, _ = self.terms(decoded, v, U8.lanes)
-            self.z.write_low_bytes(v.z & ~1, vectors.total(ops.Term(False, old), *terms, dtype=U8))
+    def lanewise(self, decoded: Decoded, work: Accumulation) -> None:
+        vectors, row, lanes = self.vectors, work.row, work.x.enabled
+        if work.widths == (1, 1, 2) and not work.replaces and (old := self.z.low_bytes(row & ~1)):
+            self.z.write_low_bytes(row & ~1, vectors.total(ops.Term(False, old), *self.terms(decoded, work), dtype=U8))
             return
-        if widths.z != 2 or (widths.x != 2 and "drop_z" not in v):
+        if work.widths != (2, 2, 2):
             raise NotInIrError("widens lane by lane")
-        terms, lanes = self.terms(decoded, v, U16.lanes)
-        update = not self.z.is_blank(v.z) and not (replaces and len(lanes) == U16.lanes)
+        terms = self.terms(decoded, work)
+        update = not self.z.is_blank(row) and not (work.replaces and len(lanes) == U16.lanes)
         if update:
-            kept = self.outside(v.z, lanes) if replaces else vectors.typed(self.z.read(v.z), U16)
+            kept = self.outside(row, lanes) if work.replaces else vectors.typed(self.z.read(row), U16)
             terms.insert(0, ops.Term(False, kept))
         if terms:
-            self.z.write(v.z, vectors.total(*terms), self.bound_for, update=update)
+            self.z.write(row, vectors.total(*terms), self.bound_for, update=update)
         else:
-            self.z.clear(v.z)
+            self.z.clear(row)
 
-    def terms(self, decoded: Decoded, v: Values, count: int) -> tuple[list[ops.Term], range]:
-        """What a vector operation on this many lanes adds, and the lanes that it writes."""
-        vectors, broadcast = self.vectors, v.enable_mode == EnableMode.ONE
-        if "drop_z" in v:
-            lanes = enabled_lanes(v.x_enable_mode, v.x_enable, count, long=False)
-        else:
-            lanes = range(count) if broadcast else enabled_lanes(v.enable_mode, v.enable, count, long=True)
+    def terms(self, decoded: Decoded, work: Accumulation) -> list[ops.Term]:
+        """What a vector operation adds."""
+        vectors = self.vectors
 
         def factor(file: str) -> ops.Vector:
-            value = vectors.shuffled(self.operand(decoded, v, file), v.get(f"{file}_shuffle", 0))
-            if broadcast and file == "y":
-                return vectors.add(ops.Broadcast(vectors.at, value.dtype, value, Affine(v.enable % count)))
-            return value
+            one = _inputs(work)[file]
+            value = vectors.shuffled(self.operand(decoded, work, file), one.shuffle)
+            if one.broadcast is None:
+                return value
+            return vectors.add(ops.Broadcast(vectors.at, value.dtype, value, Affine(one.broadcast)))
 
         def term(files: str) -> ops.Term:
-            left = vectors.masked(factor(files[0]), lanes)
-            return ops.Term(v.op in _NEGATIVE, left, factor("y") if files == "xy" else None, v.shift)
+            left = vectors.masked(factor(files[0]), work.x.enabled)
+            return ops.Term(work.op in SUBTRACTING, left, factor("y") if files == "xy" else None, work.shift)
 
-        addends = list(self.addends(v, "x" * has_pattern(v, Pattern.ZERO_X) + "y" * has_pattern(v, Pattern.ZERO_Y)))
-        if len(addends) > 1 and v.shift:
+        if len(addends := _addends(work)) > 1 and work.shift:
             raise NotInIrError("shifts a sum of two vectors")
-        return list(map(term, addends)), lanes
+        return list(map(term, addends))
 
-    def outer(self, decoded: Decoded, v: Values, bank: Bank) -> None:
-        vectors, count = self.vectors, VECTOR_BYTES // bank.width
-        zeroed = "xy"[v.enable_y] if has_pattern(v, Pattern.ZERO_X, Pattern.ZERO_Y) else ""
-        addends = list(self.addends(v, zeroed))
-        if v.shift and addends:
+    def outer(self, decoded: Decoded, work: Accumulation, bank: Bank) -> None:
+        vectors, addends = self.vectors, _addends(work)
+        if work.shift and addends:
             raise NotInIrError("shifts each product of an outer product")
-        if "drop_z" in v:
-            lanes = {one: enabled_lanes(v[f"{one}_enable_mode"], v[f"{one}_enable"], count, long=False) for one in "xy"}
-        else:
-            lanes = dict.fromkeys("xy", range(count))
-            lanes["xy"[v.enable_y]] = enabled_lanes(v.enable_mode, v.enable, count, long=True)
         rows = registers_of(decoded.instruction).writes >> Z & self.z.alive
-        for row in members(rows) if v.drop_z else ():
+        for row in members(rows) if work.replaces else ():
             if row not in decoded.effects.partial.z or self.z.is_blank(row):
                 self.z.clear(row)
             elif bank.parts == 1:
-                self.z.write(row, self.outside(row, lanes["x"]), bank, update=True)
+                self.z.write(row, self.outside(row, work.x.enabled), bank, update=True)
             else:
                 raise NotInIrError("replaces some columns of a widening product")
 
         def factor(file: str, files: str) -> ops.Vector:
-            value = self.operand(decoded, v, file) if file in files else vectors.filled(1, element(bank.width))
+            value = self.operand(decoded, work, file) if file in files else vectors.filled(1, element(bank.width))
             # The scheduler shuffles the factors of a widening product to suit the hardware, which is undone here.
             undone = bank.parts.bit_length() - 1 if (bank.width == 1 if file == "y" else not self.z.dealt) else 0
-            shuffle = v.get(f"{file}_shuffle", 0)
-            if len(lanes[file]) < count:
-                value, shuffle = vectors.masked(vectors.shuffled(value, shuffle), lanes[file]), 0
+            shuffle, lanes = _inputs(work)[file].shuffle, _inputs(work)[file].enabled
+            if len(lanes) < VECTOR_BYTES // bank.width:
+                value, shuffle = vectors.masked(vectors.shuffled(value, shuffle), lanes), 0
             return vectors.shuffled(value, shuffle - undone)
 
         for files in addends:
             down, across = factor("y", files), factor("x", files)
-            vectors.add(ops.Outer(vectors.at, self.z.tile(bank, rows), v.op in _NEGATIVE, down, across))
+            vectors.add(ops.Outer(vectors.at, self.z.tile(bank, rows), work.op in SUBTRACTING, down, across))
+
+
+def _inputs(work: Accumulation) -> dict[str, Input]:
+    return {"x": work.x, "y": work.y}
+
+
+def _addends(work: Accumulation) -> list[str]:
+    """The files of each term that is not zero: "xy" for a product, and "x" or "y" for a value alone."""
+    terms = ["xy"] if work.op in PRODUCTS else {Operation.ADD_X: ["x"], Operation.ADD_Y: ["y"]}.get(work.op, ["x", "y"])
+    return [term for term in terms if not any(_inputs(work)[file].zeroed for file in term)]

@@ -29,8 +29,8 @@ from amxgen.isa import (
     decode,
     same_on,
 )
-from amxgen.isa.effects import Z, register
-from amxgen.isa.lanes import enabled_lanes
+from amxgen.isa.forms.enables import enabled_lanes
+from amxgen.isa.state import Z
 
 Fields = Mapping[str, int]
 _OWN = "$own"
@@ -99,7 +99,7 @@ def _rule(decoded: Decoded) -> Rule:
     """The rule that fuses to this form, or that of its nearest relative, adapted."""
     name, fields = decoded.form.name, decoded.fields
     relative = name.replace("_indexed", "").replace("extrv_narrow", "extrh_narrow")
-    variant = Variant(fields.get("variant", 0))
+    variant = Variant(decoded.get("variant"))
     rule = next(
         rule
         for rule in RULES
@@ -108,16 +108,16 @@ def _rule(decoded: Decoded) -> Rule:
     if relative == name:
         return rule
     steps = dict(rule.steps)
-    if "index_y" in fields and (side := "xy"[fields["index_y"]]) in steps:
+    if decoded.get("indexed") and (side := "xy"[fields["index_y"]]) in steps:
         steps[side] = VECTOR_BYTES // decoded.effects.widths[fields["index_y"]] * (2 << fields["index_4_bits"]) // 8
     return replace(rule, single=FORMS[name.rpartition("_")[0]], steps=steps)
 
 
 def _passes(decoded: Decoded) -> Iterator[_Piece]:
-    rule, variant = _rule(decoded), decoded.fields.get("variant")
+    rule, variant = _rule(decoded), decoded.get("variant")
     first = {name: value for name, value in decoded.fields.items() if name in rule.single.fields} | {**rule.requires}
-    form = FORMS["vecint_binary"] if first.get("op", 0) >= Operation.MULTIPLY else rule.single
-    broadcasts = variant in _HELD and "x" in first
+    form = FORMS["vecint_binary"] if decoded.get("op") >= Operation.MULTIPLY else rule.single
+    broadcasts = variant in _HELD and decoded.get("op") != Operation.REQUANTISE
     if broadcasts:
         first["enable_mode"] = EnableMode.ONE
     elif variant == Variant.ZERO_RESULT:
@@ -193,7 +193,7 @@ def _clear_written(decoded: Decoded) -> Iterator[_Piece]:
     width = effects.widths.z
     for row in effects.writes.z:
         count = VECTOR_BYTES // width
-        lanes = [lane for lane in range(count) if effects.written_bytes & register(Z, row, 1 << lane * width)]
+        lanes = [lane for lane in range(count) if effects.written_bytes >> Z + VECTOR_BYTES * row + lane * width & 1]
         # Zero-result would take the place of the mask, so the bits are shifted out instead.
         shift = FORMS["vecint_requantise"](z=row, widths=4 * (width == 4), shift=16, **_enable(lanes, count))
         yield from [_Piece(shift)] * (width // 2)
@@ -227,7 +227,7 @@ def _mixed(decoded: Decoded) -> Iterator[_Piece]:
     )
     if _has(fields, Pattern.ZERO_X, Pattern.ZERO_Y) or not x_lanes:
         return
-    form = FORMS["vecint_indexed" if "table" in fields else "vecint"]
+    form = FORMS["vecint_indexed" if decoded.values.indexed else "vecint"]
     shared = {name: value for name, value in fields.items() if name in form.fields}
     shared |= {"widths": _BYTES_BY_HALVES, "enable_mode": EnableMode.ONE}
     products = [_Piece(form(**shared | {"z": 2 * lane, "enable": lane})) for lane in y_lanes if lane % 2 == 0]
@@ -237,7 +237,7 @@ def _mixed(decoded: Decoded) -> Iterator[_Piece]:
 def _with_x_masked(decoded: Decoded, lanes: range, products: Sequence[_Piece]) -> Iterator[_Piece]:
     """The broadcast takes the enable, so the other lanes of X are overwritten with zeros for a while."""
     fields, row = decoded.fields, Z_ROWS - 1
-    if fields["x_shuffle"] or fields.get("index_y") == 0:
+    if fields["x_shuffle"] or (decoded.values.indexed and not fields["index_y"]):
         raise UnsupportedInstruction("masks an X that it also shuffles or indexes, which no chip before the M3 can do")
     saved = [(number, VECTOR_BYTES * (1 + number)) for number in decoded.effects.reads.x]
     others = [lane for lane in range(VECTOR_BYTES) if lane not in lanes]

@@ -7,8 +7,9 @@ import numpy as np
 
 from amxgen.ir import ops
 from amxgen.ir.affine import Affine
-from amxgen.ir.storage import VECTOR_BYTES, ElementType, Source
-from amxgen.isa import RING_BYTES
+from amxgen.ir.storage import VECTOR_BYTES, Source
+from amxgen.isa import RING_BYTES, ElementType
+from amxgen.isa.elements import integer_type
 
 _Op = TypeVar("_Op", bound=ops.Op)
 _WIDEST_SHUFFLE = 3
@@ -22,7 +23,7 @@ class NotInIrError(Exception):
 def element(width: int, signed: int = 0) -> ElementType:
     if width > 4:
         raise NotInIrError("has 64-bit lanes")
-    return ElementType[f"{'i' if signed else 'u'}{8 * width}"]
+    return integer_type(width, signed)
 
 
 class Vectors:

@@ -52,7 +52,7 @@ def _folded(op: ops.Vector) -> ops.Vector:
         return only if only.dtype is op.dtype else ops.Reinterpret(op.at, op.dtype, only)
     if isinstance(op, ops.Mask) and op.count in (Affine(0), Affine(lanes)):
         return op.source if op.count.constant else ops.Constant(op.at, op.dtype, ZEROS)
-    if isinstance(op, ops.Sum):
+    if isinstance(op, ops.Sum) and op.dtype.laws.masked_is_zero:
         terms = tuple(term for term in op.terms if not is_zero(term.left))
         if len(terms) == 1 and terms[0] == ops.Term(False, terms[0].left) and terms[0].left.dtype is op.dtype:
             return terms[0].left
@@ -130,7 +130,7 @@ def _flatten(block: ops.Block, uses: Counter[ops.Vector], values: dict[ops.Vecto
     for op in block:
         if isinstance(op, ops.Loop):
             in_run = set()
-        elif isinstance(op, ops.Sum):
+        elif isinstance(op, ops.Sum) and op.dtype.laws.sums_reorder:
             in_run.add(op)
             whole = (term.left for term in op.terms if term.right is None and not term.shift)
             absorbed.update(value for value in whole if value in in_run and uses[value] == 1)

@@ -18,7 +18,7 @@ def has_long_sum(block: ops.Block) -> bool:
     """Whether a chain of additions flattens to a sum that would be split."""
     lengths: dict[ops.Vector, int] = {}
     for op in ops.walk(block):
-        if isinstance(op, ops.Sum):
+        if isinstance(op, ops.Sum) and op.dtype.laws.sums_reorder:
             lengths[op] = sum(lengths.get(term.left, 1) for term in op.terms)
     return max(lengths.values(), default=0) >= SHORTEST_SPLIT
 
@@ -47,7 +47,7 @@ def split_sums(block: ops.Block) -> ops.Block:
 def _split(total: ops.Sum) -> list[ops.Sum]:
     """The partial sums, then their total. The first term stays there, since it may be the accumulator itself."""
     first, *rest = total.terms
-    if len(total.terms) < SHORTEST_SPLIT:
+    if len(total.terms) < SHORTEST_SPLIT or not total.dtype.laws.sums_reorder:
         return [total]
     length = min(max(4, -(-len(rest) // _WAYS)), _LONGEST_PART)
     parts = [replace(total, terms=tuple(rest[start : start + length])) for start in range(0, len(rest), length)]

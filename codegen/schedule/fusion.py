@@ -24,6 +24,10 @@ class Rule:
     requires: Mapping[str, int] = field(default_factory=dict)  # of the single form's fields that the fused one lacks
     sets: Mapping[str, int] = field(default_factory=dict)
 
+    def __post_init__(self) -> None:
+        self.single.check_names([*self.steps, *self.requires])
+        self.fused.check_names(self.sets)
+
     def members(self, first: Mapping[str, int]) -> list[dict[str, int]]:
         """The fields of each single instruction, from those of the first."""
         widths = {name: self.single.fields[name].width for name in self.steps}
@@ -99,7 +103,7 @@ def fuse(run: Sequence[Instr], generation: Generation) -> list[Instr]:
         instr = run[position]
         first = {**instr.decoded.fields, **({"address": instr.address.constant} if instr.pointer else {})}
         fused, varying = rule.fuse(first), Affine(0, instr.operand.terms)
-        if fused is None or not _may_fuse(instr, first, generation):
+        if fused is None or not _may_fuse(instr, generation):
             return False
         group = []
         for fields in rule.members(first):
@@ -139,9 +143,9 @@ def _fused_slots(group: Sequence[Instr]) -> tuple[Slot, ...]:
     )
 
 
-def _may_fuse(instr: Instr, fields: Mapping[str, int], generation: Generation) -> bool:
+def _may_fuse(instr: Instr, generation: Generation) -> bool:
     if instr.pointer:
         return instr.address.multiple_of(BUFFER_ALIGNMENT) and not instr.shape.terms
     # The M4 rounds a repeated instruction's offsets down to whole registers.
-    aligned = all(fields.get(name, 0) % VECTOR_BYTES == 0 for name in ("x", "y", "offset"))
-    return not instr.operand.terms and (aligned or generation < Generation.M4)
+    offsets = map(instr.decoded.get, ("x", "y", "offset") if generation is Generation.M4 else ())
+    return not instr.operand.terms and all(offset % VECTOR_BYTES == 0 for offset in offsets)

@@ -32,7 +32,8 @@ def compute(values: "Values", total: ops.Vector, terms: Sequence[ops.Term], targ
     of_bytes = total.dtype.width == 1
     start = None if of_bytes else _start(values, total, terms, target)
     rest = [term for position, term in enumerate(terms) if position != start]
-    additions = [_addition(values, *group) for group in _groups(values, rest)]
+    groups = _groups(values, rest) if total.dtype.laws.sums_reorder else [(term, None) for term in rest]
+    additions = [_addition(values, total, *group) for group in groups]
     widths: Fields = {"widths": _BYTES_INTO_HALVES} if of_bytes else {}
     if start is None:
         home = target or temporary(total.at, 2 if of_bytes else 1)
@@ -81,7 +82,7 @@ def _start(values: "Values", total: ops.Vector, terms: Sequence[ops.Term], targe
             return 8 + unpaired
         return 1 + unpaired + (values.in_memory(term.left) and not values.files_holding(term.left))
 
-    savings = [saving(term) for term in terms]
+    savings = [saving(term) for term in (terms if total.dtype.laws.sums_reorder else terms[:1])]
     return savings.index(max(savings)) if max(savings) else None
 
 
@@ -125,9 +126,9 @@ def _groups(values: "Values", terms: Sequence[ops.Term]) -> list[tuple[ops.Term,
     return groups
 
 
-def _addition(values: "Values", term: ops.Term, partner: ops.Term | None) -> _Addition:
+def _addition(values: "Values", total: ops.Vector, term: ops.Term, partner: ops.Term | None) -> _Addition:
     other = partner.left if partner else term.right
-    first = view(term.left, mask=True, broadcast=partner is None)
+    first = view(term.left, mask=True, broadcast=partner is None, itself=term.left is total)
     operands = [_Operand(first, term.left.dtype.signed)]
     if other is not None:
         # The one enable holds either a mask or a broadcast.

@@ -12,7 +12,7 @@ from amxgen.ir import ops
 from amxgen.ir.affine import Affine
 from amxgen.ir.storage import Source, Tile
 from amxgen.isa import COPY_LANE_TYPE, FORMS, NARROW_LANE_TYPE, Z_ROWS, Operation, Pattern
-from amxgen.isa.extracts import Shape
+from amxgen.isa.forms.extracts import Shape
 
 _MATINT_WIDTHS = {(2, 4): 3, (1, 4): 10, (1, 2): 0}  # by the widths of the factors and of the sums
 _UNDO_INTERLEAVE = {(32, 2): (4, 4), (64, 2): (4, 8), (64, 4): (4, 4)}  # by lanes and ways: shuffles come full circle

@@ -16,7 +16,7 @@ from amxgen.ir import ops
 from amxgen.ir.affine import Affine
 from amxgen.ir.storage import VECTOR_BYTES
 from amxgen.isa import COPY_LANE_TYPE, FORMS, LOOKUP_MODE, NARROW_LANE_TYPE, SEARCH_MODE, Form
-from amxgen.isa.extracts import Shape
+from amxgen.isa.forms.extracts import Shape
 
 FILE_NAMES = {X: "x", Y: "y"}
 REQUANTISE_CODE = {2: 0, 4: 4}  # the `widths` field, by the width of the lanes

@@ -38,8 +38,12 @@ def bare(value: ops.Vector) -> ops.Vector:
     return value
 
 
-def view(value: ops.Vector, *, mask: bool = False, broadcast: bool = False) -> View:
-    """Peels what the instruction can apply itself. Whatever remains is computed beforehand."""
+def view(value: ops.Vector, *, mask: bool = False, broadcast: bool = False, itself: bool = False) -> View:
+    """Peels what the instruction can apply itself. Whatever remains is computed beforehand.
+
+    An enable skips lanes. That stands for a mask's zeros if the type says so, or to make the masked value `itself`.
+    """
+    mask = mask and (itself or value.dtype.laws.masked_is_zero)
     width, found = value.dtype.width, View(bare(value))
     source = found.source
     if source.dtype.width == width and mask and isinstance(source, ops.Mask):

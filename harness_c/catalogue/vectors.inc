@@ -1,4 +1,4 @@
-/* Written by `python -m amxgen.workflows.harness.refresh`. Do not edit. */
+/* Written by `make harness-tables`. Do not edit. */
 {"frodo_as_1344", PORTABLE(frodo_as_1344), {0x0359df5e12bc47c1, 0xb59e5e76c018206a, 0x7d628bf6f144ce77},
  {{OUTPUT, 2, 16, 10752}, {INPUT, 2, 16, 1806336}, {INPUT, 2, 16, 10752}, {INPUT, 2, 16, 10752}}},
 {"frodo_as_1344_paper", NULL, {0x939866c4f2cfddcf, 0xa2fc8ec2a37f2955, 0x7d628bf6f144ce77},

@@ -9,6 +9,8 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
+from amxgen.audit import Certificate
+from amxgen.codegen.outputs import generated_folder
 from amxgen.codegen.plans import Effort
 from amxgen.codegen.record import Record
 from amxgen.dsl.definition import Definition, Family
@@ -19,15 +21,14 @@ from amxgen.ir.interpreter import first_difference, interpret
 from amxgen.ir.kernel import Array, Choice
 from amxgen.machine import EMULATOR_SOURCE
 from amxgen.models import built_in, save_model
+from amxgen.models.file import choose_models
 from amxgen.report.audit import as_text as audit_text
 from amxgen.report.page import as_html
 from amxgen.selftest import Result
-from amxgen.selftest.audit import Certificate
 from amxgen.workflows import catalogue
 from amxgen.workflows import generate as generating
 from amxgen.workflows.audit import audit_outputs
 from amxgen.workflows.compare import Comparison, compare_all, options_for
-from amxgen.workflows.outputs import choose_models
 from amxgen.workflows.selftest import check_outputs
 from amxgen.workflows.subjects import find_sources, find_subject
 
@@ -138,7 +139,7 @@ def compare(
 ) -> Comparison:
     """Sets one kernel's schedules side by side, and with `html` writes their page."""
     folder = _folder(directory)
-    options = options_for(folder, soc, _paths(models), _paths(results), audit=audit, pictures=html is not None)
+    options = options_for(folder, soc, _paths(models), _paths(results), audit=audit)
     [comparison] = compare_all([find_subject(fspath(kernel), folder)], options, jobs=1)
     if html is not None:
         write_whole({Path(html): as_html([comparison])})
@@ -151,7 +152,7 @@ def write_model(soc: str, path: _Path) -> None:
 
 
 def _folder(directory: _Path | None) -> Path:
-    return catalogue.generated_folder(None if directory is None else Path(directory))
+    return generated_folder(None if directory is None else Path(directory))
 
 
 def _paths(paths: Sequence[_Path]) -> list[Path]:

@@ -1,5 +1,6 @@
 """Reading users' text, and writing files whole."""
 
+import hashlib
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 from io import BytesIO, TextIOWrapper
@@ -53,3 +54,7 @@ def write_whole(contents: Mapping[Path, str | bytes], executable: Collection[Pat
         for temporary in staged.values():
             with suppress(OSError):
                 temporary.unlink()
+
+
+def digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:32]

@@ -21,7 +21,6 @@ import ziglang
 from amxgen import cache
 from amxgen.errors import InputError, ToolError
 
-WARNINGS = ("-Wall", "-Wextra", "-Werror")
 # The cache may outlive the processor, so nothing is tuned to it.
 HOST = ("-O2", "-std=c11", "-mcpu=baseline")
 _ZIG = Path(ziglang.__file__).with_name("zig")

@@ -6,8 +6,8 @@ import pytest
 import unicorn
 from unicorn import arm64_const as arm64
 
-from amxgen.selftest.audit import a64
-from amxgen.selftest.audit.values import SLOT_BITS, WORD, Opaque, add, base
+from amxgen.audit import a64
+from amxgen.audit.values import SLOT_BITS, WORD, Opaque, add, base
 
 CODE, DATA, DATA_BYTES = 0x4000_0000, 0x10_0000, 0x2_0000
 REGISTERS = {n: getattr(arm64, f"UC_ARM64_REG_X{n}") for n in range(31)} | {a64.SP: arm64.UC_ARM64_REG_SP}

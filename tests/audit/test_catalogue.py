@@ -3,12 +3,12 @@
 import re
 
 import pytest
+from mutation import Fate, try_mutants
 
-from amxgen.selftest.audit import Check, Status
-from amxgen.selftest.audit.mutants import Fate, try_mutants
+from amxgen.audit import Check, Status
+from amxgen.codegen.outputs import SHIPPED, Output
 from amxgen.workflows.audit import audit_output, hinted_choices
-from amxgen.workflows.catalogue import SHIPPED, catalogue, find_kernel
-from amxgen.workflows.outputs import Output
+from amxgen.workflows.catalogue import catalogue, find_kernel
 
 NAMES = [definition.name for definition in catalogue() if not re.match(r"frodo.*_(976|1344)", definition.name)]
 

@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 
-from amxgen.selftest.audit import polynomials
-from amxgen.selftest.audit.chains import equal_links
-from amxgen.selftest.audit.comparison import Agreement, Difference, compare
-from amxgen.selftest.audit.terms import Graph, Op
+from amxgen.audit import polynomials
+from amxgen.audit.chains import equal_links
+from amxgen.audit.comparison import Agreement, Difference, compare
+from amxgen.audit.terms import Graph, Op
 
 LENGTH, LANES = 400, 4
 

@@ -9,14 +9,14 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from amxgen.audit import Check, Status
+from amxgen.codegen.outputs import SHIPPED, Output
 from amxgen.errors import InputError
 from amxgen.isa import Generation
 from amxgen.machine import build_image
-from amxgen.selftest.audit import Check, Status
-from amxgen.selftest.caller import Caller
+from amxgen.machine.convention.caller import Caller
 from amxgen.workflows.audit import audit_output
-from amxgen.workflows.catalogue import SHIPPED, find_kernel
-from amxgen.workflows.outputs import Output
+from amxgen.workflows.catalogue import find_kernel
 
 NAME = "saber_inner_2"
 USERS_KERNELS = Path(__file__).with_name("users_kernels.py")

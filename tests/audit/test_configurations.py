@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from amxgen import api
-from amxgen.workflows.catalogue import SHIPPED
+from amxgen.codegen.outputs import SHIPPED
 
 CASES = Path(__file__).parents[1] / "cases"
 SQ, SAMPLER = CASES / "sq.py", "frodo_sample_640"

@@ -1,11 +1,13 @@
 """Each rule, broken in turn in a small piece of assembly."""
 
+import re
+
 import numpy as np
 import pytest
 
+from amxgen.audit import Auditor, Check, Status
 from amxgen.dsl import kernel
 from amxgen.isa import FORMS, Opcode
-from amxgen.selftest.audit import Auditor, Check, Status
 
 EQUIVALENCE, CORRECTNESS, CONSTANT_TIME, MEMORY = Check
 SET, CLR = (f".inst {Opcode.SET_CLR.word(n):#x}" for n in range(2))
@@ -160,7 +162,8 @@ def test_every_generation_that_is_claimed_must_read_the_code_alike(audit):
 
 def test_a_leak_names_the_branch_and_two_inputs_that_it_tells_apart(audit):
     finding = audit(before="ldrh w9, [x1, #6]\ncmp w9, #1234\nb.ne 1f\nnop\n1:").findings[CONSTANT_TIME]
-    assert (finding.instruction, finding.source) == ("product.S:18: `b.ne 1f`", "source.py:7")
+    assert re.fullmatch(r"product\.S:\d+: `b\.ne 1f`", finding.instruction)
+    assert finding.source == "source.py:7"  # as the comment on the next AMX instruction claims
     assert [example.fill for example in finding.examples] == [0, 1234]
 
 

@@ -3,11 +3,11 @@
 import numpy as np
 import pytest
 
-from amxgen.selftest.audit.bounds import Bounds
-from amxgen.selftest.audit.comparison import Agreement, Difference, Undecided, compare
-from amxgen.selftest.audit.cone import Cone
-from amxgen.selftest.audit.polynomials import Normaliser
-from amxgen.selftest.audit.terms import Graph, Op, low_bits
+from amxgen.audit.bounds import Bounds
+from amxgen.audit.comparison import Agreement, Difference, Undecided, compare
+from amxgen.audit.cone import Cone
+from amxgen.audit.polynomials import Normaliser
+from amxgen.audit.terms import Graph, Op, low_bits
 
 
 @pytest.fixture

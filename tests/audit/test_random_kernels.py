@@ -4,12 +4,12 @@ from types import SimpleNamespace
 
 import pytest
 
+from amxgen.audit import Check, Status
+from amxgen.audit.core import Convention, Execution
+from amxgen.audit.proof import prove
 from amxgen.codegen.plans import Planner
 from amxgen.codegen.program import CONSTANTS, SCRATCH, execute
 from amxgen.models import M1, M3
-from amxgen.selftest.audit import Check, Status
-from amxgen.selftest.audit.core import Convention, Execution
-from amxgen.selftest.audit.proof import prove
 from random_kernels import random_kernel, random_plan
 
 

@@ -5,10 +5,10 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from amxgen.audit.cone import Cone
+from amxgen.audit.specification import execute_specification
+from amxgen.audit.terms import Graph, NotProved
 from amxgen.dsl import i16, u16
-from amxgen.selftest.audit.cone import Cone
-from amxgen.selftest.audit.specification import execute_specification
-from amxgen.selftest.audit.terms import Graph, NotProved
 
 TABLE = (5, 900, 900, 40000)
 

@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 
+from amxgen.audit import Extent, Status, traces_equivalent
 from amxgen.errors import InputError
 from amxgen.isa import Builder, Generation, Operation
 from amxgen.machine import Emulator
-from amxgen.selftest.audit import Extent, Status, traces_equivalent
 
 A, B, OUT, SCRATCH, ONES = range(0x1000, 0x1500, 0x100)
 BUFFERS = [

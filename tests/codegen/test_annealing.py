@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import pytest
 
-from amxgen import native
 from amxgen.codegen.compile import Plan
 from amxgen.codegen.plans import FIRST_PLAN, Effort, Planner
 from amxgen.codegen.program import Instr, Slot, X
@@ -18,6 +17,7 @@ from amxgen.ir.storage import Source
 from amxgen.isa import FORMS
 from amxgen.models import M1, M3
 from amxgen.workflows.catalogue import find_kernel
+from building import WARNINGS
 from random_kernels import random_kernel, random_plan
 
 
@@ -100,7 +100,7 @@ def test_a_wrong_order_is_refused_and_the_run_says_so(monkeypatch):
 @pytest.mark.skipif(not shutil.which("cc"), reason="the sanitizers need a system C compiler")
 def test_the_annealer_is_exact_and_clean_under_the_sanitizers(tmp_path, request):
     program, (search, *others) = tmp_path / "anneal", SOURCES
-    flags = ["-std=c11", "-g", "-O1", "-fsanitize=address,undefined", "-fno-sanitize-recover=all", *native.WARNINGS]
+    flags = ["-std=c11", "-g", "-O1", "-fsanitize=address,undefined", "-fno-sanitize-recover=all", *WARNINGS]
     driver = request.path.with_name("anneal_stress.c")
     subprocess.run(["cc", *flags, f"-I{search.parent}", driver, *others, "-o", program], check=True)
     assert subprocess.run([program], check=False).returncode == 0

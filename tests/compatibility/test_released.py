@@ -14,7 +14,7 @@ from amxgen.codegen.emit.files import render
 from amxgen.codegen.record import read_record
 from amxgen.files import write_whole
 from amxgen.models import load_model, model_document
-from amxgen.workflows.harness.results import read_results
+from amxgen.models.device.results import read_results
 
 RELEASED = Path(__file__).with_name("released")
 RECORDS = sorted(RELEASED.glob("generated/*/*.schedule.json"))

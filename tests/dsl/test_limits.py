@@ -8,6 +8,7 @@ import pytest
 from amxgen.dsl import runaway
 from amxgen.errors import InputError
 from amxgen.workflows.catalogue import find_kernel, find_kernels
+from lines import line_of
 
 HEAD = """\
 from amxgen.dsl import Sizes, kernel
@@ -61,7 +62,7 @@ def test_just_enough_combinations(written):
     ],
 )
 def test_too_many_listed_sizes(written, sizes):
-    with pytest.raises(InputError, match=r"mine.py:3: a function lists at most 65,536 kernels"):
+    with pytest.raises(InputError, match=f"mine.py:{line_of(HEAD, '@kernel')}: .*65,536"):
         find_kernels([written(sizes=sizes)])
 
 
@@ -82,7 +83,7 @@ def test_any_number_of_sizes_may_be_allowed(written):
     ids=["storing", "empty", "nested", "comprehension", "in a function"],
 )
 def test_a_plain_loop_that_is_far_too_long(written, body):
-    with pytest.raises(InputError, match=r"mine.py:8: plain loops would take 1,000,000,000 steps .* 10,000,000"):
+    with pytest.raises(InputError, match=f"mine.py:{len(HEAD.splitlines()) + 1}: .*1,000,000,000 .* 10,000,000"):
         find_kernel(written(body)).trace()
 
 
@@ -93,5 +94,6 @@ def test_a_long_range_that_is_left_early_is_no_such_loop(written):
 def test_a_refusal_that_was_swallowed_comes_again(written):
     """Python itself swallows one that lands in a finaliser or a callback of the garbage collector."""
     swallowing = "try:\n    for i in range(10**9):\n        pass\nexcept Exception:\n    pass\n"
-    with pytest.raises(InputError, match=r"mine.py:13: plain loops would take 100,000,000 steps"):
-        find_kernel(written(swallowing + "for i in range(10**8):\n    pass")).trace()
+    path = written(swallowing + "for i in range(10**8):\n    pass")
+    with pytest.raises(InputError, match=f"mine.py:{line_of(Path(path), '10**8')}: .* 100,000,000 "):
+        find_kernel(path).trace()

@@ -8,6 +8,7 @@ import pytest
 from amxgen.errors import InputError
 from amxgen.ir.definedness import check_definedness
 from amxgen.workflows.catalogue import find_kernel, find_kernels
+from lines import line_of
 
 HEAD = """\
 from amxgen.dsl import *
@@ -19,6 +20,14 @@ def mine(k):
 """
 
 MISTAKES = {
+    "a carry from an unwritten byte": (
+        "t, s = k.tile(), k.scratch(64, dtype=u8)\n"
+        "low = s.at(0).first(1)  # here\n"
+        "t[0] = low.reinterpret(u16)\n"
+        "t += outer(a[0], a[0])\n"
+        "for i in k.loop(4):\n    out[i] = t[0].reinterpret(u8).last(63).reinterpret(u16)",
+        "before it is written",
+    ),
     "subscript": ("out[0] = a[4]  # here", "out of bounds"),
     "subscript in a loop": ("for i in k.loop(4):\n    out[i] = a[i + 1]  # here", "reaches 4"),
     "past the slack": ("out[0] = a.at(129)  # here", "out of bounds"),
@@ -81,7 +90,7 @@ def test_a_mistake_names_its_line_and_cause(tmp_path, name):
 
 def test_an_output_that_is_never_written_is_named(tmp_path):
     path, _ = write(tmp_path, "for i in k.loop(3):\n    out[i] = a[i]")
-    with pytest.raises(InputError, match=r"mine.py:5: .*out\[3\]\[0\] is never written"):
+    with pytest.raises(InputError, match=rf"mine.py:{line_of(HEAD, 'k.output')}: .*out\[3\]\[0\] is never written"):
         check_definedness(find_kernel(str(path)).trace())
 
 
@@ -92,7 +101,7 @@ def test_a_specification_that_exits_is_a_mistake(tmp_path):
 
 
 def test_a_kernel_that_stores_nothing_is_refused(tmp_path):
-    with pytest.raises(InputError, match=r"mine.py:3: mine stores nothing"):
+    with pytest.raises(InputError, match=f"mine.py:{line_of(HEAD, '@kernel')}: mine stores nothing"):
         find_kernel(str(write(tmp_path, "pass")[0])).trace()
 
 

@@ -13,6 +13,7 @@ import pytest
 
 from amxgen.isa import Generation
 from amxgen.models import M3, save_model
+from lines import line_of
 
 SOURCE = '''\
 from amxgen.dsl import i8, i32, kernel, outer
@@ -107,8 +108,8 @@ def test_bad_arguments_get_a_message_and_status_2(amxgen, tmp_path, arguments, m
 @pytest.mark.parametrize(
     ("old", "new", "status", "message"),
     [
-        ("a[i], b[i]", "a[i + 1], b[i]", 2, "mine.py:14: the subscript of 'a'"),
-        (".T @ b)", ".T @ b + 1)", 1, "mine.py:16: out[0][0] is"),
+        ("a[i], b[i]", "a[i + 1], b[i]", 2, f"mine.py:{line_of(SOURCE, 'tile +=')}: the subscript of 'a'"),
+        (".T @ b)", ".T @ b + 1)", 1, f"mine.py:{line_of(SOURCE, 'out[r] =')}: out[0][0] is"),
     ],
     ids=["mistake", "wrong specification, with the schedule cached"],
 )

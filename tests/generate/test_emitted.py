@@ -11,6 +11,8 @@ from elftools.elf.elffile import ELFFile
 
 from amxgen import api, native
 from amxgen.machine import ELF, MACOS, compile_object
+from building import WARNINGS
+from lines import line_of
 
 CASES = Path(__file__).parents[1] / "cases"
 CALLER = """\
@@ -56,7 +58,7 @@ def blend(tmp_path_factory):
 
 def _run_emulated(folder, text, *sources):
     (folder / "main.c").write_text(text)
-    flags = (*native.WARNINGS, "-DAMXGEN_EMULATE", f"-I{folder}", f"-I{api.EMULATOR_SOURCE.parent}")
+    flags = (*WARNINGS, "-DAMXGEN_EMULATE", f"-I{folder}", f"-I{api.EMULATOR_SOURCE.parent}")
     program = native.build_program("emulated", [folder / "main.c", *sources], flags)
     return subprocess.run([program], capture_output=True, text=True, check=True).stdout
 
@@ -94,7 +96,9 @@ def test_and_so_it_does_for_macos(blend):
 @pytest.mark.parametrize("name", ["features", "stdint", "String"])
 def test_a_kernel_whose_header_would_hide_the_c_librarys_is_refused(amxgen, tmp_path, name):
     (tmp_path / "mine.py").write_text((CASES / "spec_edit.py").read_text().replace("def inc", f"def {name}"))
-    with pytest.raises(api.InputError, match=f"mine.py:4: a kernel cannot be named '{name}'"):
+    with pytest.raises(
+        api.InputError, match=f"mine.py:{line_of(tmp_path / 'mine.py', '@kernel')}: a kernel cannot be named '{name}'"
+    ):
         api.generate(tmp_path / "mine.py", tmp_path / "out")
     assert (amxgen("new", name).returncode, [path.name for path in tmp_path.iterdir()]) == (2, ["mine.py"])
 
@@ -111,4 +115,4 @@ def test_an_argument_may_have_the_name_of_a_macro(tmp_path, flags):
     (tmp_path / "mine.py").write_text(text)
     api.generate(tmp_path / "mine.py", tmp_path, soc="m1", effort="quick")
     macros = ("-D_GNU_SOURCE", "-DSIZE_WIDTH=64", "-include", "errno.h", "-Wno-macro-redefined")
-    assert b"amx_inc_m1_raw" in compile_object(tmp_path / "m1/inc.c", (*flags, *native.WARNINGS, *macros))
+    assert b"amx_inc_m1_raw" in compile_object(tmp_path / "m1/inc.c", (*flags, *WARNINGS, *macros))

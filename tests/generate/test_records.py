@@ -6,15 +6,15 @@ import pytest
 
 from amxgen.codegen.compile import Plan
 from amxgen.codegen.emit.files import render
+from amxgen.codegen.outputs import SHIPPED, outputs_in
 from amxgen.codegen.record import read_record
 from amxgen.dsl import kernel
 from amxgen.errors import CheckError, InputError
 from amxgen.files import write_whole
 from amxgen.machine import build_image
 from amxgen.models import M1
-from amxgen.workflows.catalogue import SHIPPED, catalogue
+from amxgen.workflows.catalogue import catalogue
 from amxgen.workflows.generate import self_test
-from amxgen.workflows.outputs import outputs_in
 from building import record_of, self_tested
 
 VERSION_1 = Path(__file__).with_name("version_1.schedule.json")

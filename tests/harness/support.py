@@ -7,9 +7,9 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
-from amxgen.workflows.catalogue import SHIPPED
-from amxgen.workflows.harness.build import ROOT
-from amxgen.workflows.harness.results import Results, read_results
+from amxgen.codegen.outputs import SHIPPED
+from amxgen.machine.harness import ROOT
+from amxgen.models.device.results import Results, read_results
 
 HERE = Path(__file__).parent
 KERNEL = "saber_inner_2"

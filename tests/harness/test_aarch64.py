@@ -8,8 +8,8 @@ import pytest
 
 from amxgen.isa import Generation, Opcode, Trace
 from amxgen.machine import EMULATOR_SOURCE, Cpu, build_image
-from amxgen.workflows.harness.build import ROOT
-from amxgen.workflows.harness.microbenchmarks import microbenchmarks
+from amxgen.machine.harness import ROOT
+from amxgen.models.device.microbenchmarks import microbenchmarks
 from harness.support import HERE, KERNEL, copy_kernels, make, run
 
 

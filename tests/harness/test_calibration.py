@@ -6,13 +6,12 @@ from dataclasses import replace
 
 import pytest
 
+from amxgen.codegen.outputs import SHIPPED, Output
 from amxgen.codegen.program import execute
 from amxgen.isa import Generation
 from amxgen.models import M1, M3, MEANINGS, load_model, simulate
-from amxgen.workflows.catalogue import SHIPPED
-from amxgen.workflows.harness.microbenchmarks import groups, microbenchmarks
-from amxgen.workflows.harness.refit import refit
-from amxgen.workflows.outputs import Output
+from amxgen.models.device.microbenchmarks import groups, microbenchmarks
+from amxgen.models.device.refit import refit
 from harness.support import KERNEL, results_document, write_json
 
 # Every parameter differs from the M1's, which is where the fit starts for an M2.

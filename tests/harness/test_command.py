@@ -7,10 +7,10 @@ import sys
 
 import pytest
 
-from amxgen.workflows.catalogue import SHIPPED
-from amxgen.workflows.harness.refresh import COMMAND, committed_files
-from amxgen.workflows.harness.results import PORTABLE, read_results
-from amxgen.workflows.kem_library import kernel_names
+from amxgen.codegen.outputs import SHIPPED
+from amxgen.machine.kem_library import kernel_names
+from amxgen.models.device.results import PORTABLE, read_results
+from harness.refresh import COMMAND, committed_files
 from harness.support import KERNEL, copy_kernels
 
 WIDEN = '''

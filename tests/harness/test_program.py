@@ -8,13 +8,12 @@ import sys
 
 import pytest
 
+from amxgen.codegen.outputs import SHIPPED, Output
 from amxgen.codegen.program import execute
 from amxgen.machine import EMULATOR_SOURCE
-from amxgen.workflows.catalogue import SHIPPED
-from amxgen.workflows.harness.build import ROOT
-from amxgen.workflows.harness.microbenchmarks import microbenchmarks
-from amxgen.workflows.harness.results import PORTABLE, measured
-from amxgen.workflows.outputs import Output
+from amxgen.machine.harness import ROOT
+from amxgen.models.device.microbenchmarks import microbenchmarks
+from amxgen.models.device.results import PORTABLE, measured
 from harness.support import HERE, KERNEL, copy_kernels, make, run
 
 pytestmark = pytest.mark.skipif(

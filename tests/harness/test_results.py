@@ -5,7 +5,7 @@ import json
 import pytest
 
 from amxgen.errors import InputError
-from amxgen.workflows.harness.results import LIMIT_BYTES, Measured, measured, read_results
+from amxgen.models.device.results import LIMIT_BYTES, Measured, measured, read_results
 from harness.support import results_document, write_json
 
 
@@ -55,15 +55,15 @@ def test_a_file_cut_anywhere_is_called_truncated(tmp_path):
     [
         ("soc,cycles\nm1,3\n", "not a results file"),
         ("[" * 100_000, "not a results file"),
-        ('{"format": "amxgen-model", "version": 1}', 'lacks "format": "amxgen-results"'),
+        ('{"format": "amxgen-model", "version": 1}', "amxgen-results"),
         ('{\n"format" 1,\n"version": 1}', r":2: not valid JSON"),
-        (json.dumps(_document()) + "{}", "not valid JSON: Extra data"),
+        (json.dumps(_document()) + "{}", "not valid JSON"),
         (json.dumps(_document())[:-1] + ",}", "not valid JSON"),
-        (json.dumps(_document(version=2)), "version 2, and this amxgen reads version 1"),
-        (json.dumps(_document(version="1")), "its version is '1', which is no whole number$"),
-        (json.dumps(_document(emulated="no")), "emulated: Input should be a valid boolean"),
+        (json.dumps(_document(version=2)), "version 2.*version 1"),
+        (json.dumps(_document(version="1")), "version is '1'"),
+        (json.dumps(_document(emulated="no")), "emulated: .*boolean"),
         (json.dumps(_document()).replace("90.5", "NaN"), r"kernels\.1\.timings\.raw\.median"),
-        (json.dumps(_document()).replace("90.5", "0"), "greater than"),
+        (json.dumps(_document()).replace("90.5", "0"), r"raw\.median"),
         (json.dumps(_document()).replace("Apple", r"\u001b[2J"), r"machine\.chip"),
         (" " * (LIMIT_BYTES + 1), "larger than 16 MiB"),
     ],

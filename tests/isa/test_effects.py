@@ -1,11 +1,11 @@
-"""Holds what each form declares to what the C emulator does. The two were written apart from the same facts."""
+"""Holds the effects that follow from each form's meaning to what the C emulator does."""
 
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
-from amxgen.isa import FORMS, STATE_BYTES, Generation, Instruction, UnsupportedInstruction, decode, same_on
+from amxgen.isa import FORMS, STATE_BYTES, Generation, Instruction, Trace, UnsupportedInstruction, decode, same_on
 from amxgen.machine import Emulator
 
 MEMORY = 512
@@ -38,7 +38,7 @@ def samples(form, random):
 def execute(instruction, generation, state):
     amx, memory = Emulator(generation, on=instruction != FORMS["set"]()), state[STATE_BYTES:].copy()
     amx.registers[:] = state[:STATE_BYTES]
-    amx.execute(instruction, memory)
+    amx.run(Trace.of([instruction]), memory)
     return np.concatenate([amx.registers, memory])
 
 

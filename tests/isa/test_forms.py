@@ -1,5 +1,8 @@
+from dataclasses import replace
+
 import pytest
 
+from amxgen.codegen.schedule.fusion import Rule
 from amxgen.errors import InputError
 from amxgen.isa import (
     FORMS,
@@ -47,6 +50,21 @@ def test_encodings():
 def test_encode_refuses(name, fields, cause):
     with pytest.raises(ValueError, match=cause):
         FORMS[name].encode(**fields)
+
+
+def test_a_misspelt_field_is_an_error_wherever_it_stands():
+    vecint, decoded = FORMS["vecint"], decode(FORMS["vecint"](), M3)
+    with pytest.raises(AttributeError, match="no field 'enabel'"):
+        str(replace(decoded, form=replace(vecint, text=lambda v: str(v.enabel))))
+    with pytest.raises(AttributeError, match="no field 'x_enable'"):
+        decoded.values["x_enable"]  # mac16 has it, but no relative of vecint
+    with pytest.raises(AttributeError, match="no field 'x_shufle'"):
+        decoded.get("x_shufle")
+    with pytest.raises(ValueError, match="fixes 'indxed'"):
+        replace(vecint, fixed={"indxed": 0})
+    with pytest.raises(ValueError, match="no field 'varient'"):
+        Rule(vecint, FORMS["vecint_x2"], 2, {"z": 32}, sets={"varient": 1})
+    assert (decoded.values.variant, decoded.get("x_enable")) == (0, 0)
 
 
 def test_a_window_touches_one_register_or_two():

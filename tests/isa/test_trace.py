@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from amxgen.isa import LOOKUP_MODE, SEARCH_MODE, Builder, Generation, Operation, Trace
+from amxgen.isa import FORMS, LOOKUP_MODE, SEARCH_MODE, Builder, Generation, Operation, Trace
 from amxgen.machine import Emulator
 
 
@@ -18,7 +18,7 @@ def one_of_each():
     b.extrh(0, 0, count=2)
     b.extrv(0, 0)
     b.extrx(1, 0)
-    b.extry(1, 0)
+    b.emit(FORMS["extry"], target=1, source=0)
     b.genlut(SEARCH_MODE["u16"], 0, 1, target=2)
     b.genlut(LOOKUP_MODE[5, 2], 0, 1, z=2)
     b.stx(0, 0, count=2)

@@ -3,8 +3,8 @@ import ctypes
 import pytest
 
 from amxgen import native
-from amxgen.workflows import kem_library
-from amxgen.workflows.catalogue import SHIPPED
+from amxgen.codegen.outputs import SHIPPED
+from amxgen.machine import kem_library
 from kem.support import SOCS
 
 

@@ -5,7 +5,7 @@ import random
 from contextlib import contextmanager
 from pathlib import Path
 
-from amxgen.workflows import kem_library
+from amxgen.machine import kem_library
 
 HERE = Path(__file__).parent
 SOCS = ("m1", "m3")

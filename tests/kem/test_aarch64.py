@@ -10,11 +10,12 @@ import unicorn
 from unicorn.unicorn_py3.unicorn import uclib
 
 from amxgen import native
+from amxgen.codegen.outputs import SHIPPED
 from amxgen.isa import Generation
-from amxgen.machine import ELF, Cpu, build_image
-from amxgen.workflows import kat, kem_library
-from amxgen.workflows.catalogue import SHIPPED
-from amxgen.workflows.kem_library import INCLUDES, PORTABLE, ROOT
+from amxgen.machine import ELF, Cpu, build_image, kem_library
+from amxgen.machine.kem_library import INCLUDES, PORTABLE, ROOT
+from amxgen.selftest import known_answers as kat
+from building import WARNINGS
 from kem.support import HERE, NAMES, OK, PATH_NUMBERS
 
 FAMILIES = {"m1": 0x1B588BB3, "m3": 0xFA33415E, PORTABLE: 0}
@@ -32,7 +33,7 @@ def image(path, flags):
     table = ROOT / "src/kernels.c"
     sources = [source for source in kem_library.library_sources() if source.name not in ("system.c", table.name)]
     sources += [ROOT / "programs/drbg.c", HERE / "bare_system.c", HERE / "leaks.c"]
-    common = (*ELF, "-std=c11", "-g0", *native.WARNINGS, *INCLUDES, *flags, "-c")
+    common = (*ELF, "-std=c11", "-g0", *WARNINGS, *INCLUDES, *flags, "-c")
     objects = [
         *(native.build(f"{source.stem}.o", [source], common) for source in sources),
         native.build("kernels.o", [table], (*common, *kem_library.kernel_flags(SHIPPED, socs))),

@@ -12,8 +12,8 @@ import numpy as np
 import pytest
 import ziglang
 
-from amxgen.machine import MACOS
-from amxgen.workflows import kat, kem_library
+from amxgen.machine import MACOS, kem_library
+from amxgen.selftest import known_answers as kat
 
 pytestmark = pytest.mark.skipif(not shutil.which("cmake"), reason="CMake is not installed")
 

@@ -10,11 +10,13 @@ from types import SimpleNamespace
 import pytest
 
 from amxgen.cli.app import main
+from amxgen.codegen.outputs import SHIPPED
 from amxgen.errors import InputError
-from amxgen.workflows import kat, kem_library, response_file
-from amxgen.workflows.catalogue import SHIPPED
-from amxgen.workflows.kem_library import PATHS, find_scheme
-from amxgen.workflows.response_file import read_records
+from amxgen.machine import kem_library
+from amxgen.machine.kem_library import PATHS, find_scheme
+from amxgen.selftest import known_answers as kat
+from amxgen.selftest import response_file
+from amxgen.selftest.response_file import read_records
 from kem.support import NAMES
 
 LIGHTSABER = find_scheme("lightsaber")

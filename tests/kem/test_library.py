@@ -9,8 +9,8 @@ from dataclasses import astuple
 import pytest
 
 from amxgen import native
-from amxgen.workflows import kem_library
-from amxgen.workflows.kem_library import INCLUDES, PATHS, ROOT
+from amxgen.machine import kem_library
+from amxgen.machine.kem_library import INCLUDES, PATHS, ROOT
 from kem.support import (
     HERE,
     NAMES,

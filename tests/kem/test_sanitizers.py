@@ -9,10 +9,10 @@ from tempfile import TemporaryDirectory
 import pytest
 
 from amxgen import native
-from amxgen.machine import EMULATOR_SOURCE
-from amxgen.workflows import kem_library
-from amxgen.workflows.catalogue import SHIPPED
-from amxgen.workflows.kem_library import EMULATED, INCLUDES
+from amxgen.codegen.outputs import SHIPPED
+from amxgen.machine import EMULATOR_SOURCE, kem_library
+from amxgen.machine.kem_library import EMULATED, INCLUDES
+from building import WARNINGS
 from kem.support import HERE, NAMES, PATH_NUMBERS, write_stand_in_headers
 
 needs_gcc = pytest.mark.skipif(not shutil.which("gcc"), reason="gcc is not installed")
@@ -24,7 +24,7 @@ ADDRESS = ("-O1", "-fsanitize=address,undefined", "-fno-sanitize-recover=all")
 @cache
 def gcc(sources, flags):
     def make(output):
-        subprocess.run(["gcc", "-std=c11", *native.WARNINGS, *INCLUDES, *flags, *sources, "-o", output], check=True)
+        subprocess.run(["gcc", "-std=c11", *WARNINGS, *INCLUDES, *flags, *sources, "-o", output], check=True)
 
     return native.cached("by-gcc.o" if "-r" in flags else "by-gcc", sources, ("gcc", *INCLUDES, *flags), make)
 

@@ -5,7 +5,8 @@ import json
 import pytest
 
 from amxgen.errors import InputError
-from amxgen.workflows.conformance import check_vectors
+from amxgen.isa.execution import Amx
+from amxgen.machine.conformance import check_vectors
 
 HEADER = "soc,opcode,operand,seed,digest,kind"
 
@@ -41,6 +42,12 @@ def test_a_mismatch_is_named_and_exits_1(amxgen, vectors):
     assert result.returncode == 1
     assert "vectors.csv:3: m4 `ldx x0, [0xb]` gives digest" in result.stdout
     assert "1 of 2 rows match (m1 1, m4 1); 1 of another kind skipped" in result.stdout
+
+
+def test_the_python_meaning_is_judged_apart_from_the_emulator(vectors, monkeypatch):
+    monkeypatch.setattr(Amx, "run", lambda *_: None)
+    unmet, wrong = check_vectors(vectors(HEADER, GOOD, WRONG)).mismatches
+    assert (unmet.wrong_in, wrong.wrong_in) == (("Python",), ("C", "Python"))
 
 
 def test_floating_point_is_refused_by_name(amxgen, vectors):

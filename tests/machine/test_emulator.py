@@ -8,6 +8,7 @@ import pytest
 from amxgen import native
 from amxgen.isa import FORMS, Generation, Instruction, Operation, Trace, UnsupportedInstruction
 from amxgen.machine import EMULATOR_SOURCE, Emulator, Fault
+from building import WARNINGS
 
 SET, CLR = FORMS["set"](), FORMS["clr"]()
 STRESS = Path(__file__).with_name("stress.c")
@@ -22,7 +23,7 @@ def amx():
 
 def test_set_zeroes_and_does_not_nest(amx):
     with pytest.raises(Fault, match="does not nest"):
-        amx.execute(SET)
+        amx.run(Trace.of([SET]))
     amx.run(Trace.of([CLR, SET]))
     assert amx.on
     assert not amx.registers.any()
@@ -31,7 +32,7 @@ def test_set_zeroes_and_does_not_nest(amx):
 @pytest.mark.parametrize("instruction", [CLR, FORMS["mac16"]()])
 def test_nothing_runs_while_off(instruction):
     with pytest.raises(Fault, match="AMX is off"):
-        Emulator(Generation.M1, on=False).execute(instruction)
+        Emulator(Generation.M1, on=False).run(Trace.of([instruction]))
 
 
 def test_only_transfers_of_several_registers_need_alignment(amx):
@@ -39,7 +40,7 @@ def test_only_transfers_of_several_registers_need_alignment(amx):
     amx.run(Trace.of([FORMS["ldx"](address=3), FORMS["ldy_x4"](address=128)]), memory)
     assert (amx.x[0], amx.y[0]) == (3, 128)
     with pytest.raises(Fault, match="multiple of 128"):
-        amx.execute(FORMS["stz_x2"](address=64), memory)
+        amx.run(Trace.of([FORMS["stz_x2"](address=64)]), memory)
 
 
 @pytest.mark.parametrize("address", [999, 1065])
@@ -51,7 +52,7 @@ def test_memory_is_bounded_to_the_byte(amx, address):
 
 def test_floating_point_is_refused_by_name(amx):
     with pytest.raises(UnsupportedInstruction, match="vecfp"):
-        amx.execute(Instruction(19, 0))
+        amx.run(Trace.of([Instruction(19, 0)]))
 
 
 def test_bytes_widen_to_32_bit_sums(amx):
@@ -61,13 +62,13 @@ def test_bytes_widen_to_32_bit_sums(amx):
         return z.reshape(16, 4, 16).transpose(0, 2, 1).reshape(16, 64)
 
     expected = tile() + np.outer(y, x)
-    amx.execute(FORMS["matint"](op=Operation.BYTES_MULTIPLY_ADD, widths=10, x_signed=1))
+    amx.run(Trace.of([FORMS["matint"](op=Operation.BYTES_MULTIPLY_ADD, widths=10, x_signed=1)]))
     assert (tile() == expected).all()
 
 
 def test_high_products_round_and_saturate(amx):
     x, y, z = (register[:64].view(np.int16).astype(np.int64) for register in (amx.x, amx.y, amx.z[3]))
-    amx.execute(FORMS["vecint"](op=Operation.HIGH_SUBTRACT, z=3, x_signed=1, y_signed=1))
+    amx.run(Trace.of([FORMS["vecint"](op=Operation.HIGH_SUBTRACT, z=3, x_signed=1, y_signed=1)]))
     assert (amx.z[3].view(np.int16) == (z - (x * y + 16384 >> 15)).clip(-32768, 32767)).all()
 
 
@@ -85,7 +86,7 @@ def test_a_search_in_a_sorted_table_reaches_every_position(amx):
 
 def test_it_links_by_itself_and_aborts_on_a_fault():
     flags = (
-        *native.WARNINGS,
+        *WARNINGS,
         "-pedantic",
         f"-I{EMULATOR_SOURCE.parent}",
         "-fsanitize=undefined",
@@ -101,7 +102,7 @@ def test_it_links_by_itself_and_aborts_on_a_fault():
 def test_random_instructions_under_the_address_sanitizer(tmp_path):
     if not (compiler := shutil.which("cc")):
         pytest.skip("zig has no address sanitizer, and there is no system compiler")
-    flags = "-std=c11", "-O1", "-pthread", "-fsanitize=address,undefined", "-fno-sanitize-recover=all", *native.WARNINGS
+    flags = "-std=c11", "-O1", "-pthread", "-fsanitize=address,undefined", "-fno-sanitize-recover=all", *WARNINGS
     subprocess.run(
         [compiler, *flags, f"-I{EMULATOR_SOURCE.parent}", STRESS, EMULATOR_SOURCE, "-o", tmp_path / "stress"],
         check=True,

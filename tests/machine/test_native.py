@@ -8,6 +8,7 @@ import pytest
 from amxgen import native
 from amxgen.errors import ToolError
 from amxgen.machine import EMULATOR_SOURCE, MACOS, compile_object
+from building import WARNINGS
 
 
 @pytest.fixture
@@ -69,4 +70,4 @@ def test_damaged_runtime_libraries_are_built_again(source, tmp_path):
 
 
 def test_the_emulator_builds_for_macos():
-    assert compile_object(EMULATOR_SOURCE, (*MACOS, *native.WARNINGS)).startswith(bytes.fromhex("cffaedfe0c000001"))
+    assert compile_object(EMULATOR_SOURCE, (*MACOS, *WARNINGS)).startswith(bytes.fromhex("cffaedfe0c000001"))

@@ -7,10 +7,10 @@ import pytest
 
 from amxgen.errors import InputError
 from amxgen.isa import FORMS, Generation, Opcode
-from amxgen.machine import ELF, compile_object
+from amxgen.isa import trace_file as text_trace
+from amxgen.machine import ELF, amx_code, compile_object
+from amxgen.machine.amx_code import load_code
 from amxgen.models import M1, M3, save_model
-from amxgen.workflows import amx_code, text_trace
-from amxgen.workflows.amx_code import load_code
 from amxgen.workflows.analyze import analyze
 
 LOOP = "# the latency loop\nextrh 0x20000000\n9 20000000  # extrv\nmac16 0\n"

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from amxgen.isa import FORMS, Trace
+from amxgen.isa import Trace
 from amxgen.models import (
     M1,
     M3,
@@ -23,12 +23,9 @@ from amxgen.models import (
     timeline,
 )
 from amxgen.models.core import SOURCES
+from random_traces import INSTRUCTIONS, op
 
 WIDE = M1.with_values(window=128, dispatch_width=4)
-
-
-def op(form, **fields):
-    return FORMS[form](**fields)
 
 
 def cycles(model, *instructions):
@@ -131,16 +128,6 @@ def test_the_spread_shows_what_hangs_on_a_guess():
     assert spread(Trace.of([op("mac16")]), M1) == (4, 4)
     low, high = spread(Trace.of(op("stx", address=16 * step) for step in range(64)), M1)
     assert high > 10 * low
-
-
-REGISTER, ROW, ADDRESS = st.integers(0, 2), st.integers(0, 3), st.sampled_from([0, 16, 64, 128, 190])
-INSTRUCTIONS = st.one_of(
-    st.builds(op, st.sampled_from(["ldx", "ldy", "ldz", "stx", "sty", "stz"]), register=REGISTER, address=ADDRESS),
-    st.builds(op, st.sampled_from(["ldx_x2", "stx_x2"]), register=REGISTER, address=st.sampled_from([0, 128])),
-    st.builds(op, st.sampled_from(["mac16", "mac16_vector"]), z=ROW, x=ADDRESS, y=ADDRESS, drop_z=st.booleans()),
-    st.builds(op, st.sampled_from(["extrh", "extrv", "extrh_copy_x4"]), z=ROW, offset=ADDRESS, lane_type=st.just(2)),
-    st.builds(op, st.just("genlut_lookup"), mode=st.just(14), target=REGISTER, offset=ADDRESS),
-)
 
 
 @settings(max_examples=150)

@@ -1,13 +1,9 @@
 import json
 import shutil
-import sys
-from pathlib import Path
 
 import pytest
 
 from amxgen import api
-
-sys.path.append(str(Path(__file__).parents[2] / "benchmarks"))
 
 SOURCE = '''\
 from amxgen.dsl import kernel, outer
@@ -31,7 +27,7 @@ def gram(k):
 
 @pytest.fixture(scope="session")
 def original(tmp_path_factory):
-    """A user's folder, with gram.py and what was generated from it. The outer product is on line 14."""
+    """A user's folder, with gram.py and what was generated from it."""
     folder = tmp_path_factory.mktemp("mes noyaux à moi")
     (folder / "gram.py").write_text(SOURCE, encoding="utf-8")
     api.generate(folder / "gram.py", folder / "generated", effort="quick")

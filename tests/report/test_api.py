@@ -9,6 +9,7 @@ import pytest
 from amxgen import api
 from amxgen.dsl import i8, kernel
 from amxgen.models import M3, load_model
+from lines import line_of
 
 PAGE = (Path(__file__).parents[2] / "docs/python-api.md").read_text()
 
@@ -41,7 +42,9 @@ def test_run_keeps_watched_values():
 
 def test_run_names_the_first_wrong_element_and_its_line():
     result = api.run(double(n=64), {"a": [0] * 5 + [255] * 59})  # 255 wraps to -1, for the specification too
-    assert re.search(r"test_api.py:22: out\[5\] is -2, but the specification gives -1", result.mismatch)
+    place, _, cause = result.mismatch.partition(": ")
+    assert place == f"{__file__}:{line_of(Path(__file__), 'out[i : i + 64] =')}"
+    assert re.search(r"out\[5\]\D+-2\D+-1\b", cause)
     assert result.watched["a"][0][5] == -1
 
 

@@ -7,6 +7,7 @@ import pytest
 from amxgen import api
 from amxgen.codegen.record import read_record
 from amxgen.workflows.starter import write_starter
+from lines import line_of
 
 
 def test_list_has_the_catalogue_and_the_users_kernels(amxgen, project):
@@ -34,8 +35,8 @@ def test_show_prints_each_view_for_one_soc(amxgen, project):
     record = read_record(project / "generated/m3/gram.schedule.json")
     assert [line["modelled_cycle"] for line in listing["lines"] if line["source"]] == record.issue_cycles
     assert [one["verdict"].split(":")[0] for one in variants["search"]["variants"]] == ["pruned", "won"]
-    printed = amxgen(*arguments).stdout
-    assert all(words in printed for words in ("kernel gram passes=one", "gram.py:14", "won: ", "modelled cycle"))
+    printed, place = amxgen(*arguments).stdout, f"gram.py:{line_of(project / 'gram.py', 'sums += outer')}"
+    assert all(words in printed for words in ("kernel gram passes=one", place, "won: ", "modelled cycle"))
     assert "for m1" not in printed
 
 

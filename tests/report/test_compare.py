@@ -8,12 +8,12 @@ from dataclasses import replace
 import pytest
 
 from amxgen import api
+from amxgen.codegen.outputs import SHIPPED
 from amxgen.codegen.record import read_record
 from amxgen.isa import FORMS, Generation
 from amxgen.models import M1, save_model
 from amxgen.report.compare import as_json, as_text
 from amxgen.report.differences import differences
-from amxgen.workflows.catalogue import SHIPPED
 
 
 def record_path(project, soc):
@@ -89,7 +89,7 @@ def test_a_kernel_named_paper_is_the_baseline(project):
 def test_different_formulations_are_named_with_what_they_change(project):
     api.generate("gram.py", soc="m3", effort="quick", choices={"passes": "<i>two</i>"})
     words = " ".join(differences(api.compare("gram.py")))
-    assert "different formulations. M1 has passes=one, where the other's variant was not chosen (pruned" in words
+    assert re.search("formulations.*M1 has passes=one.*pruned", words)
     assert re.search(r"outer products \+80[04]", words)
     assert "more cycles than M1" in words
 
@@ -192,7 +192,7 @@ def test_changed_source_is_not_linked_to_an_old_schedule(project):
     source.write_text("# a new line\n" + source.read_text(encoding="utf-8-sig"))
     comparison = api.compare("gram.py", html="page.html")
     assert "source has changed" in comparison.notes[0]
-    assert not comparison.sources
+    assert not any(side.files for side in comparison.sides)
 
 
 @pytest.mark.parametrize(

@@ -13,6 +13,7 @@ import unicorn
 
 from amxgen import api
 from amxgen.machine import cpu
+from lines import line_of
 
 CASES = Path(__file__).parents[1] / "cases"
 BUFFERS = "--arg out:2048:output --arg a:2048:input --arg b:2048:input --arg work:4096:scratch"
@@ -69,7 +70,8 @@ def test_names_that_are_not_utf_8(tmp_path):
     for command in ("generate --soc m1 --effort quick", "generate --check --soc m1", "audit", "compare --html p.html"):
         result = _run(folder, *command.split(), name)
         assert result.returncode == 0, (command, result.stderr)
-    assert "caf\\udce9.py:8" in (folder / "generated/m1/inc.S").read_text(encoding="utf-8")
+    line = line_of(folder / name, "o[0:32] =")
+    assert f"caf\\udce9.py:{line}" in (folder / "generated/m1/inc.S").read_text(encoding="utf-8")
     assert _run(folder, "show", os.fsdecode(b"absent\xff.py")).returncode == 2
 
 

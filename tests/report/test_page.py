@@ -6,10 +6,10 @@ import pytest
 from browser import CHROMIUM, browser
 
 from amxgen import api
+from amxgen.codegen.outputs import SHIPPED
 from amxgen.codegen.record import read_record
 from amxgen.report.page import as_html
 from amxgen.report.page.chart import chart
-from amxgen.workflows.catalogue import SHIPPED
 from amxgen.workflows.compare import compare_all, options_for
 from amxgen.workflows.standings import standings
 from amxgen.workflows.subjects import find_subjects
@@ -158,7 +158,7 @@ def test_text_has_contrast_and_fits_a_narrow_window(tab, page, scheme):
 
 
 def test_the_catalogue_opens_on_a_chart_and_leads_to_each_kernel(tab, tmp_path):
-    options = options_for(SHIPPED, None, (), (), pictures=True)
+    options = options_for(SHIPPED, None, (), ())
     subjects = find_subjects(["saber_matvec_2", "frodo_as_1344"], SHIPPED)
     comparisons = compare_all(subjects, options, jobs=1)
     assert all(len(as_html([one]).encode()) < 3e6 for one in comparisons)

@@ -8,7 +8,7 @@ from amxgen.ir.affine import Affine, Index
 from amxgen.ir.storage import Source
 from amxgen.isa import Builder
 from amxgen.models import M1, M3, Port, lower_bound, timeline
-from amxgen.workflows.timelines import MOST_EVENTS, picture
+from amxgen.report.page.timelines import MOST_EVENTS, picture
 
 
 def run_of(build):
@@ -18,9 +18,7 @@ def run_of(build):
 
 
 def drawn(code, model=M1):
-    trace, positions = execute(code)
-    line = timeline(trace, model)
-    return picture(code, positions, line), line
+    return picture(code, model), timeline(execute(code)[0], model)
 
 
 PRODUCTS = run_of(lambda b: (b.mac16(0), b.mac16(1)))

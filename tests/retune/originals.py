@@ -6,7 +6,7 @@ from amxgen.codegen.plans import Effort
 from amxgen.codegen.program import CONSTANTS, SCRATCH, execute
 from amxgen.machine import Emulator
 from amxgen.models.programs import build_program
-from amxgen.workflows.retune.job import Request
+from amxgen.workflows.retune import Request
 
 
 def save(path, trace):

@@ -1,8 +1,8 @@
 """Seeded random AMX code, as `Written` lines over an input `a` and an output `out`."""
 
 from amxgen.codegen.lift.written import Line, Written
-from amxgen.ir.storage import Buffer, ElementType, Source
-from amxgen.isa import FORMS, STATE_BYTES, Generation, UnsupportedInstruction, decode
+from amxgen.ir.storage import Buffer, Source
+from amxgen.isa import FORMS, STATE_BYTES, ElementType, Generation, UnsupportedInstruction, decode
 
 AT = Source("random.txt", 1)
 OUT = Buffer("out", "inout", ElementType.u16, (STATE_BYTES // 2,), 16, AT)

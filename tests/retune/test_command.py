@@ -14,7 +14,7 @@ from amxgen.isa import FORMS, Generation, Operation, Trace
 from amxgen.machine import compile_object
 from amxgen.machine.toolchain import ELF
 from amxgen.models import M1, M3, save_model
-from amxgen.workflows.retune.job import PINNED, Request, retune
+from amxgen.workflows.retune import PINNED, Request, retune
 from retune.originals import assert_same_outputs, save
 
 DOT = Path(__file__).parents[2] / "examples" / "dot_m3.c"

@@ -9,6 +9,7 @@ import pytest
 from amxgen.codegen.lift.lifter import lift
 from amxgen.codegen.lift.loops import in_loops
 from amxgen.codegen.lift.pinned import PinnedPlanner, rolled_program
+from amxgen.codegen.lift.reference import Reference
 from amxgen.codegen.lift.rolling import Item, roll
 from amxgen.codegen.lift.splitting import split_into_singles
 from amxgen.codegen.lift.vectors import NotInIrError
@@ -20,11 +21,10 @@ from amxgen.errors import InputError
 from amxgen.ir import ops
 from amxgen.ir.interpreter import interpret
 from amxgen.ir.kernel import Kernel, Specification
-from amxgen.ir.storage import Buffer, ElementType
-from amxgen.isa import FORMS, Operation
+from amxgen.ir.storage import Buffer
+from amxgen.isa import FORMS, ElementType, Operation
 from amxgen.machine import Emulator
 from amxgen.models import M3
-from amxgen.workflows.retune.reference import Reference
 from retune.random_code import AT, OUT, A, framed, random_line, some_registers
 
 SPARE = Buffer(SCRATCH, "scratch", ElementType.u16, (512,), 16, AT)

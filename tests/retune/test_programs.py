@@ -4,6 +4,8 @@ from dataclasses import replace
 
 import pytest
 
+from amxgen.audit import Status
+from amxgen.codegen.outputs import SHIPPED, Output
 from amxgen.codegen.plans import Effort
 from amxgen.codegen.program import CONSTANTS
 from amxgen.codegen.tree import items
@@ -11,10 +13,8 @@ from amxgen.errors import CheckError
 from amxgen.isa import Generation
 from amxgen.models import M1, M3, simulate
 from amxgen.selftest import check_kernel
-from amxgen.selftest.audit import Status
-from amxgen.workflows.catalogue import SHIPPED, find_kernel
-from amxgen.workflows.outputs import Output
-from amxgen.workflows.retune import job
+from amxgen.workflows import retune as job
+from amxgen.workflows.catalogue import find_kernel
 from retune.originals import assert_same_outputs, published_request
 
 

@@ -5,11 +5,11 @@ from random import Random
 import numpy as np
 import pytest
 
+from amxgen.codegen.lift.reference import Reference
 from amxgen.codegen.lift.splitting import split_for, split_into_singles
 from amxgen.codegen.lift.written import Line
 from amxgen.errors import InputError
 from amxgen.isa import FORMS, EnableMode, Generation, Operation
-from amxgen.workflows.retune.reference import Reference
 from retune.random_code import AT, OUT, A, framed, random_line
 
 NEWER = [form for form in FORMS.values() if form.since > Generation.M1]

@@ -11,6 +11,7 @@ from amxgen.models import M1, M3
 from amxgen.workflows.catalogue import find_kernels
 from amxgen.workflows.generate import Request, generate
 from amxgen.workflows.selftest import check_outputs
+from lines import line_of
 
 SOURCE = """\
 from amxgen.dsl import kernel
@@ -54,7 +55,7 @@ def test_a_wrong_result_and_a_fault_are_told_apart(amxgen, project):
     result = amxgen("selftest", "add.py", "--jobs", 1)
     assert result.returncode == 1
     assert "generated/m1/add.S: wrong result (amx_add_m1 on M1, random inputs): " in result.stdout
-    assert "add.py:8: out[0] is" in result.stdout
+    assert f"add.py:{line_of(SOURCE, 'out[0:32] =')}: out[0] is" in result.stdout
     assert "generated/m3/add.S: fault" in result.stdout
     assert "0 of 2 passed" in result.stdout
 

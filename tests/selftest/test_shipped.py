@@ -2,9 +2,9 @@
 
 import pytest
 
+from amxgen.codegen.outputs import SHIPPED
 from amxgen.machine import MACOS, compile_object
-from amxgen.native import WARNINGS
-from amxgen.workflows.catalogue import SHIPPED
+from building import WARNINGS
 
 MACH_O_ARM64 = bytes.fromhex("cffaedfe0c000001")
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from amxgen.codegen.aliasing import Span
 from amxgen.codegen.program import Access, Instr
-from amxgen.codegen.schedule.costs import PORTS, Costs, costs_of
+from amxgen.codegen.schedule.costs import PORTS, Cost, Costs, costs_of
 from amxgen.codegen.schedule.dependencies import dependencies
 from amxgen.codegen.schedule.list_scheduler import delays, instr_costs
 from amxgen.codegen.solve.anneal.webs import XY, Webs
@@ -60,14 +60,16 @@ def anneal(code: Tree[Instr], place: Place, model: Model, moves: int) -> tuple[I
     nodes = [*before, *(instr for copy in copies for instr in copy), *after]
     start, length = len(before), len(place.run)
     assert len(nodes) <= MOST_NODES and length <= LONGEST and len(PORTS) <= MOST_PORTS
-    nominal, edges = _timing(nodes, costs_of(model), _NOMINAL_WEIGHT)
-    pessimistic, more_edges = _timing(nodes, costs_of(model.pessimistic), 1)
+    timings, edges = [], []
+    for costs, weight in (costs_of(model), _NOMINAL_WEIGHT), (costs_of(model.pessimistic), 1):
+        edges.append(_timing_edges(nodes, costs))
+        timings.append(timing_of(instr_costs(nodes, costs), edges[-1], costs, weight))
     webs = Webs(place.run, place.needed_after)
     values = [value for web in webs.webs for value in web]
     stretch = _Stretch(
-        (nominal, pessimistic),
+        tuple(timings),
         *(start, length, len(copies), moves * length, len(webs.webs)),
-        _precedences(place.run, webs, np.concatenate([edges, more_edges]) - start, len(copies)).tobytes(),
+        _precedences(place.run, webs, np.concatenate(edges)[:, :2] - start, len(copies)).tobytes(),
         _array(accumulate(map(len, webs.webs), initial=0)),
         _array(value.register for value in values),
         _array(value.maker for value in values),
@@ -112,19 +114,17 @@ def _by_line(access: Access) -> Access:
     return access._replace(memory=Span(base, start - into, size + LINE_BYTES * (into > 0)))
 
 
-def _timing(nodes: Sequence[Instr], costs: Costs, weight: int) -> tuple[_Timing, NDArray[np.int32]]:
-    """With the target and source of each of its edges."""
-    timed, edges = instr_costs(nodes, costs), _timing_edges(nodes, costs)
+def timing_of(timed: Sequence[Cost], edges: NDArray[np.int32], costs: Costs, weight: int) -> _Timing:
+    """`edges` has rows of target, source and delay, in order."""
     targets, sources, latencies = edges.T
     settle = np.array([cost.cycles for cost in timed])
     np.maximum.at(settle, sources, latencies)
-    timing = _Timing(
-        *(len(nodes), costs.model["window"], costs.width, weight),
+    return _Timing(
+        *(len(timed), costs.model["window"], costs.width, weight),
         _array(sum(1 << port for port in cost.ports) for cost in timed),
         _array(cost.cycles for cost in timed),
-        *map(_array, (settle, np.searchsorted(targets, np.arange(len(nodes) + 1)), sources, latencies)),
+        *map(_array, (settle, np.searchsorted(targets, np.arange(len(timed) + 1)), sources, latencies)),
     )
-    return timing, edges[:, :2]
 
 
 def _timing_edges(nodes: Sequence[Instr], costs: Costs) -> NDArray[np.int32]:

@@ -6,7 +6,7 @@ from amxgen.dsl.definition import Sizes, kernel
 from amxgen.dsl.indices import Index
 from amxgen.dsl.tiles import Tile, outer
 from amxgen.dsl.vectors import Vector, lookup, search, window
-from amxgen.ir.storage import ElementType
+from amxgen.isa import ElementType
 
 u8, i8 = ElementType.u8, ElementType.i8
 u16, i16 = ElementType.u16, ElementType.i16

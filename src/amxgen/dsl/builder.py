@@ -12,7 +12,8 @@ from amxgen.dsl.vectors import Vector, constant, element_type, read
 from amxgen.ir import ops, storage
 from amxgen.ir.affine import Affine
 from amxgen.ir.kernel import Choice, Specification
-from amxgen.ir.storage import SCRATCH_LIMIT, Buffer, ElementType, Role
+from amxgen.ir.storage import SCRATCH_LIMIT, Buffer, Role
+from amxgen.isa import ElementType
 
 MAX_ARGUMENTS = 7  # with the scratch pointer they fill x0 to x7
 MAX_BUFFER_BYTES = 64 << 20

@@ -9,7 +9,7 @@ from amxgen.dsl.recording import here, integer, mistake, record
 from amxgen.dsl.vectors import Operand, Vector, element_type, emit, read
 from amxgen.ir import ops, storage
 from amxgen.ir.affine import Affine
-from amxgen.ir.storage import ElementType
+from amxgen.isa import ElementType
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ import numpy as np
 from amxgen.dsl.indices import Index, bounded
 from amxgen.dsl.recording import here, integer, mistake, record
 from amxgen.ir import ops
-from amxgen.ir.storage import ElementType
+from amxgen.isa import ElementType
 
 Operand: TypeAlias = "Vector | int"
 

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from amxgen.ir.affine import Affine, Index
-from amxgen.ir.storage import Buffer, ElementType, Source, Tile
+from amxgen.ir.storage import Buffer, Source, Tile
+from amxgen.isa import ElementType
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,10 +124,6 @@ class TableOp(Vector):
 @dataclass(frozen=True, eq=False)
 class Search(TableOp):
     """Per lane, the position before the first table entry above it, modulo the lane count; packed from bit 0."""
-
-    @property
-    def index_bits(self) -> int:
-        return self.table.dtype.lanes.bit_length() - 1
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,8 +1,9 @@
 """A kernel as text: one line per operation, with the source line it came from."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import fields
 
+from amxgen.files import digest
 from amxgen.ir import ops
 from amxgen.ir.kernel import Kernel
 from amxgen.ir.storage import Buffer, Tile
@@ -61,3 +62,7 @@ class _Printer:
             case True:
                 return name
         return f"{name}={value!r}"
+
+
+def source_digest(kernels: Sequence[Kernel]) -> str:
+    return digest("".join(f"{kernel.doc}\n{kernel.unmeasured}\n{print_kernel(kernel)}" for kernel in kernels))

@@ -1,15 +1,15 @@
 """What a kernel's values live in and are made of: element types, buffers and tiles."""
 
 from dataclasses import dataclass
-from enum import Enum
 from functools import cached_property
 from math import prod
 from pathlib import PurePath
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from amxgen.files import writable
+from amxgen.isa import ElementType
 
 VECTOR_BYTES = 64
 BUFFER_ALIGNMENT = 128
@@ -35,24 +35,8 @@ class Source(NamedTuple):
         return f"{self.path}:{self.line}"
 
 
-class ElementType(Enum):
-    u8 = (1, False)
-    i8 = (1, True)
-    u16 = (2, False)
-    i16 = (2, True)
-    u32 = (4, False)
-    i32 = (4, True)
-
-    def __init__(self, width: int, signed: bool) -> None:
-        self.width = width
-        self.signed = signed
-        self.bits = 8 * width
-        self.lanes = VECTOR_BYTES // width
-        self.numpy: np.dtype[Any] = np.dtype(f"<{'i' if signed else 'u'}{width}")
-        self.c_name = f"{'' if signed else 'u'}int{self.bits}_t"
-
-    def __str__(self) -> str:
-        return self.name
+def element_name(name: str, shape: tuple[int, ...], position: int) -> str:
+    return name + "".join(f"[{n}]" for n in np.unravel_index(position, shape))
 
 
 Role = Literal["input", "output", "inout", "scratch"]

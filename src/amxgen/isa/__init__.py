@@ -1,41 +1,41 @@
-"""AMX's integer instructions, each form declared once: fields, effects, generation and text.
+"""AMX's integer instructions, each form declared once: its fields, its meaning, its generation and its text.
 
 The facts are Peter Cawley's (github.com/corsix/amx); Apple does not document AMX.
 """
 
+from amxgen.isa.arithmetic import Operation
 from amxgen.isa.builder import Builder
 from amxgen.isa.decoding import FORMS, Decoded, UnsupportedInstruction, decode, same_on
-from amxgen.isa.effects import REGISTER_BYTES, RING_BYTES, STATE_BYTES, Z_ROWS, Access, Effects, Kind, Registers, Widths
-from amxgen.isa.extracts import BASIC_LANE_TYPE, COPY_LANE_TYPE, NARROW_LANE_TYPE
-from amxgen.isa.form import Field, Form
-from amxgen.isa.genlut import LOOKUP_MODE, SEARCH_MODE
+from amxgen.isa.effects import Registers
+from amxgen.isa.elements import ElementType
+from amxgen.isa.form import Form
+from amxgen.isa.forms.enables import EnableMode, Pattern
+from amxgen.isa.forms.extracts import COPY_LANE_TYPE, NARROW_LANE_TYPE
+from amxgen.isa.forms.genlut import LOOKUP_MODE, SEARCH_MODE
+from amxgen.isa.forms.integer import VECTOR_WIDTHS, Variant
+from amxgen.isa.forms.transfers import ADDRESS
 from amxgen.isa.instruction import Generation, Instruction, Opcode
-from amxgen.isa.integer import REQUANTISE_WIDTHS, VECTOR_WIDTHS, Operation, Variant
-from amxgen.isa.lanes import EnableMode, Pattern
+from amxgen.isa.meaning import Kind
+from amxgen.isa.state import REGISTER_BYTES, RING_BYTES, STATE_BYTES, Z_ROWS
 from amxgen.isa.trace import Counts, Trace
-from amxgen.isa.transfers import ADDRESS
 
 __all__ = [
     "ADDRESS",
-    "BASIC_LANE_TYPE",
     "COPY_LANE_TYPE",
     "FORMS",
     "LOOKUP_MODE",
     "NARROW_LANE_TYPE",
     "REGISTER_BYTES",
-    "REQUANTISE_WIDTHS",
     "RING_BYTES",
     "SEARCH_MODE",
     "STATE_BYTES",
     "VECTOR_WIDTHS",
     "Z_ROWS",
-    "Access",
     "Builder",
     "Counts",
     "Decoded",
-    "Effects",
+    "ElementType",
     "EnableMode",
-    "Field",
     "Form",
     "Generation",
     "Instruction",
@@ -47,7 +47,6 @@ __all__ = [
     "Trace",
     "UnsupportedInstruction",
     "Variant",
-    "Widths",
     "decode",
     "same_on",
 ]

@@ -3,12 +3,12 @@
 `x`, `y` and `offset` are byte offsets into the rings. Any other field of a form may be given by its name.
 """
 
+from amxgen.isa.arithmetic import Operation
 from amxgen.isa.decoding import FORMS
-from amxgen.isa.effects import RING_BYTES
-from amxgen.isa.extracts import BASIC_LANE_TYPE, COPY_LANE_TYPE
 from amxgen.isa.form import Form
-from amxgen.isa.genlut import SEARCH_MODE
-from amxgen.isa.integer import Operation
+from amxgen.isa.forms.extracts import BASIC_LANE_TYPE, COPY_LANE_TYPE
+from amxgen.isa.forms.genlut import SEARCH_MODE
+from amxgen.isa.state import RING_BYTES
 from amxgen.isa.trace import Trace
 
 
@@ -63,9 +63,6 @@ class Builder:
     def extrx(self, target: int, source: int) -> None:
         """X register `target` = Y register `source`."""
         self.emit(_form("extrx"), target=target, source=source)
-
-    def extry(self, target: int, source: int) -> None:
-        self.emit(_form("extry"), target=target, source=source)
 
     def extrh(self, offset: int, z: int, count: int = 1, *, to_y: bool = False, **fields: int) -> None:
         """Row `z` to a window of X, or of Y."""

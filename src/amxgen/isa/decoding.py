@@ -1,14 +1,15 @@
-"""An instruction and a generation in; its form, fields, effects and text out."""
+"""Finds the form and the fields that an instruction has on one generation, and with them its meaning and text."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
 from amxgen.errors import InputError
-from amxgen.isa import extracts, genlut, integer, mac16, transfers
 from amxgen.isa.effects import Effects
-from amxgen.isa.form import Form, Values
+from amxgen.isa.form import Form, Values, zeros
+from amxgen.isa.forms import extracts, genlut, integer, mac16, transfers
 from amxgen.isa.instruction import Generation, Instruction, Opcode
+from amxgen.isa.meaning import Meaning
 
 FORMS: Mapping[str, Form] = {
     form.name: form
@@ -17,6 +18,7 @@ FORMS: Mapping[str, Form] = {
     if isinstance(form, Form) and not name.startswith("_")
 }
 """Every form, by name."""
+_ANY_FIELD = Values(zeros(*(form.layout for form in FORMS.values())))
 
 # Later chips gave meanings to bits that earlier ones ignore, so the form that fixes the most bits is tried first.
 _CANDIDATES = {
@@ -42,9 +44,21 @@ class Decoded:
     fields: Mapping[str, int]
     """As the chip uses them: the M4's rounding of offsets is applied."""
 
+    @property
+    def values(self) -> Values:
+        return self.form.values(self.fields)
+
+    def get(self, name: str) -> int:
+        """A field, or 0 if only other forms have it."""
+        return getattr(self.values, name, _ANY_FIELD[name])
+
+    @property
+    def meaning(self) -> Meaning:
+        return self.form.meaning(self.values)
+
     @cached_property
     def effects(self) -> Effects:
-        return self.form.effects(Values(self.form.fixed, **self.fields))
+        return Effects.of(self.meaning)
 
     @cached_property
     def ignored(self) -> int:
@@ -52,7 +66,7 @@ class Decoded:
         return self.instruction.operand ^ self.form.encode(**self.fields)
 
     def __str__(self) -> str:
-        return self.form.text(Values(self.form.fixed, **self.fields))
+        return self.form.text(self.values)
 
 
 @lru_cache(maxsize=1 << 15)
@@ -62,10 +76,10 @@ def decode(instruction: Instruction, generation: Generation) -> Decoded:
     if name := _floating_point_name(opcode, operand, generation):
         raise UnsupportedInstruction(f"{name} is a floating-point instruction; only the integer ones are supported")
     for form in _CANDIDATES.get(opcode, ()):
-        if form.since <= generation and (values := form.match(operand)) is not None:
+        if form.since <= generation and (fields := form.match(operand)) is not None:
             if generation is Generation.M4:
-                values.update(form.on_m4(values))
-            return Decoded(Instruction(form.opcode, operand), form, {name: values[name] for name in form.fields})
+                fields.update(form.on_m4(form.values(fields)))
+            return Decoded(Instruction(form.opcode, operand), form, fields)
     raise UnsupportedInstruction(f"opcode {opcode} with operand {operand:#x} is not a known AMX instruction")
 
 
@@ -88,7 +102,7 @@ def _floating_point_name(opcode: int, operand: int, generation: Generation) -> s
         return Opcode(opcode).name.lower()
     if opcode in (Opcode.EXTRH, Opcode.EXTRV) and generation >= Generation.M2:
         copy = extracts.EXTRH_COPY.match(operand)
-        if copy is not None and copy.wide and copy.lane_type in (9, 10):
+        if copy is not None and copy["wide"] and copy["lane_type"] in (9, 10):
             return f"{Opcode(opcode).name.lower()} narrowing f32"
     if opcode == Opcode.GENLUT:
         mode = genlut.GENLUT_SEARCH.fields["mode"]

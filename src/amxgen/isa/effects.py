@@ -1,39 +1,18 @@
-"""What one instruction reads and writes, to the byte and by register.
+"""What one instruction reads and writes, to the byte and by register, as its meaning has it.
 
 A set of state bytes is an integer with one bit a byte: X from bit 0, Y from bit 512, Z from bit 1024.
 """
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from enum import Enum
 from functools import cached_property, reduce
 from operator import or_
 from typing import NamedTuple
 
-REGISTER_BYTES = 64
-RING_BYTES = 512
-Z_ROWS = 64
-X, Y, Z = 0, RING_BYTES, 2 * RING_BYTES
-STATE_BYTES = Z + Z_ROWS * REGISTER_BYTES
-WHOLE = (1 << REGISTER_BYTES) - 1
+from amxgen.isa.meaning import LOADS, STORES, Kind, Meaning
+from amxgen.isa.state import REGISTER_BYTES, Z_ROWS, Widths, X, Y, Z, as_bits
 
-
-class Kind(Enum):
-    """The classes of instruction that are counted and timed apart."""
-
-    OUTER = "outer"
-    VECTOR = "vector"
-    EXTRH = "extrh"
-    EXTRV = "extrv"
-    MOVE = "move"
-    GENLUT = "genlut"
-    LOAD_XY = "ldxy"
-    LOAD_Z = "ldz"
-    STORE_XY = "stxy"
-    STORE_Z = "stz"
-    SET = "set"
-    CLR = "clr"
-    NOTHING = "nothing"
+_WHOLE = (1 << REGISTER_BYTES) - 1
 
 
 class Registers(NamedTuple):
@@ -42,14 +21,6 @@ class Registers(NamedTuple):
     x: tuple[int, ...]
     y: tuple[int, ...]
     z: tuple[int, ...]
-
-
-class Widths(NamedTuple):
-    """Lane widths in bytes. An extract or a genlut gives its X or Y lane width as both."""
-
-    x: int
-    y: int
-    z: int
 
 
 @dataclass(frozen=True)
@@ -86,45 +57,27 @@ class Effects(Access):
     widths: Widths
 
     @classmethod
-    def of(cls, kind: Kind, passes: Iterable[Access], widths: tuple[int, int, int] = (1, 1, 1)) -> "Effects":
-        each = tuple(passes)
+    def of(cls, meaning: Meaning) -> "Effects":
+        each = tuple(Access(as_bits(*one.sources), as_bits(one.target)) for one in meaning.passes)
         read, written = union(one.read_bytes for one in each), union(one.written_bytes for one in each)
-        return cls(read, written, kind, each, Widths(*widths))
+        return cls(read, written, meaning.kind, each, meaning.widths)
 
     @property
     def memory_read(self) -> int:
         """The number of bytes read from the address upwards."""
-        return REGISTER_BYTES * len(self.passes) if self.kind in (Kind.LOAD_XY, Kind.LOAD_Z) else 0
+        return REGISTER_BYTES * len(self.passes) if self.kind in LOADS else 0
 
     @property
     def memory_written(self) -> int:
-        return REGISTER_BYTES * len(self.passes) if self.kind in (Kind.STORE_XY, Kind.STORE_Z) else 0
+        return REGISTER_BYTES * len(self.passes) if self.kind in STORES else 0
 
 
 def union(sets: Iterable[int]) -> int:
     return reduce(or_, sets, 0)
 
 
-def span(start: int, count: int) -> int:
-    return ((1 << count) - 1) << start
-
-
-def window(file: int, offset: int, chosen: int = WHOLE) -> int:
-    """The chosen bytes of a window of X or Y, which wraps round its ring."""
-    unwrapped = chosen << offset % RING_BYTES
-    return ((unwrapped | unwrapped >> RING_BYTES) & span(0, RING_BYTES)) << file
-
-
-def register(file: int, number: int, chosen: int = WHOLE) -> int:
-    return chosen << file + REGISTER_BYTES * number
-
-
-def z_lane(row: int, lane: int, width: int) -> int:
-    return register(Z, row, span(lane * width, width))
-
-
 def _registers(state_bytes: int) -> Registers:
     def touched(file: int, count: int) -> tuple[int, ...]:
-        return tuple(n for n in range(count) if state_bytes >> file + REGISTER_BYTES * n & WHOLE)
+        return tuple(n for n in range(count) if state_bytes >> file + REGISTER_BYTES * n & _WHOLE)
 
     return Registers(touched(X, 8), touched(Y, 8), touched(Z, Z_ROWS))

@@ -1,12 +1,14 @@
-"""How an instruction form is declared: named operand fields in, an encoder and a matcher out."""
+"""How an instruction form is declared, and the encoder and the matcher that follow from its fields."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
-from amxgen.isa.effects import Z_ROWS, Effects, union
+from amxgen.isa.effects import union
 from amxgen.isa.instruction import Generation, Instruction, Opcode
+from amxgen.isa.meaning import Meaning
+from amxgen.isa.state import Z_ROWS
 
 
 class Field(NamedTuple):
@@ -18,13 +20,21 @@ class Field(NamedTuple):
         return ((1 << self.width) - 1) << self.low
 
 
-class Values(dict[str, int]):
-    """Field values as attributes. Related forms share their descriptions, so a field that one lacks reads as 0."""
+class Values:
+    """An instruction's fields as attributes. A name that its form does not declare is an error."""
+
+    def __init__(self, fields: Mapping[str, int]) -> None:
+        vars(self).update(fields)
 
     def __getattr__(self, name: str) -> int:
-        if name.startswith("_"):
-            raise AttributeError(name)
-        return self.get(name, 0)
+        raise AttributeError(f"this form has no field {name!r}; it has {', '.join(vars(self))}")
+
+    def __getitem__(self, name: str) -> int:
+        return int(getattr(self, name))
+
+
+def zeros(*names: Iterable[str]) -> dict[str, int]:
+    return {name: 0 for some in names for name in some}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -36,13 +46,19 @@ class Form:
     layout: Mapping[str, Field]
     fixed: Mapping[str, int]
     """The fields of the layout whose values select this form."""
-    effects: Callable[[Values], Effects]
+    meaning: Callable[[Values], Meaning]
     text: Callable[[Values], str]
+    implied: Mapping[str, int] = field(default_factory=dict)
+    """Related forms share a meaning and a text. These are the values of their fields that this one has no bits for."""
     since: Generation = Generation.M1
-    when: Callable[[Values], bool] = lambda _: True
+    when: Callable[[Values], bool] | None = None
     """What else the fields must satisfy."""
     on_m4: Callable[[Values], Mapping[str, int]] = lambda _: {}
     """The fields that the M4 rounds before it uses them."""
+
+    def __post_init__(self) -> None:
+        if strays := self.fixed.keys() - self.layout.keys():
+            raise ValueError(f"{self.name} fixes {min(strays)!r}, which is not in its layout")
 
     def __repr__(self) -> str:
         return f"<form {self.name}>"
@@ -60,29 +76,43 @@ class Form:
     def fixed_mask(self) -> int:
         return union(self.layout[name].mask for name in self.fixed)
 
-    def encode(self, **fields: int) -> int:
-        """The operand with these fields, and zero in the others. ValueError if the form cannot hold them."""
-        operand = self.fixed_bits
-        for name, value in fields.items():
+    @cached_property
+    def _defaults(self) -> dict[str, int]:
+        return {**self.implied, **zeros(self.layout), **self.fixed}
+
+    def values(self, fields: Mapping[str, int]) -> Values:
+        return Values({**self._defaults, **fields})
+
+    def check_names(self, names: Iterable[str]) -> None:
+        for name in names:
             if name not in self.fields:
                 raise ValueError(f"{self.name} has no field {name!r}; it has {', '.join(self.fields) or 'none'}")
+
+    def encode(self, **fields: int) -> int:
+        """The operand with these fields, and zero in the others. ValueError if the form cannot hold them."""
+        self.check_names(fields)
+        operand = self.fixed_bits
+        for name, value in fields.items():
             low, width = self.fields[name]
             if not 0 <= value < 1 << width:
                 raise ValueError(f"{self.name}: {name} = {value} is outside 0..{(1 << width) - 1}")
             operand |= int(value) << low
-        if not self.when(Values(self.fixed, **fields)):
+        if self.when and not self.when(self.values(fields)):
             raise ValueError(f"{self.name}: {fields} belongs to another form")
         return operand
 
     def __call__(self, **fields: int) -> Instruction:
         return Instruction(self.opcode, self.encode(**fields))
 
-    def match(self, operand: int) -> Values | None:
-        """Every field of the layout, if the operand has this form."""
+    def match(self, operand: int) -> dict[str, int] | None:
+        """The fields that `encode` takes, if the operand has this form."""
         if operand & self.fixed_mask != self.fixed_bits:
             return None
-        values = Values({name: operand >> low & (1 << width) - 1 for name, (low, width) in self.layout.items()})
-        return values if self.when(values) else None
+        fields = {name: operand >> low & (1 << width) - 1 for name, (low, width) in self.fields.items()}
+        return None if self.when and not self.when(self.values(fields)) else fields
+
+
+REPETITION = {"repeat": Field(31), "four": Field(25)}
 
 
 def repeated(
@@ -90,7 +120,7 @@ def repeated(
 ) -> Form:
     """The M2's ×2 or ×4 version of a form. It has no lane enable, and `z` names the first pass's row."""
     layout = {name: field for name, field in form.layout.items() if not name.startswith("enable")}
-    layout |= {"z": Field(20, 5 if passes == 2 else 4), "repeat": Field(31), "four": Field(25), **extra}
+    layout |= {"z": Field(20, 5 if passes == 2 else 4), **REPETITION, **extra}
     fixed = {**form.fixed, "repeat": 1, "four": int(passes == 4)}
     name = f"{form.name}_x{passes}"
     return replace(form, name=name, layout=layout, fixed=fixed, since=Generation.M2, on_m4=on_m4 or form.on_m4)
@@ -103,7 +133,3 @@ def pass_rows(v: Values) -> range:
 
 def times(v: Values) -> str:
     return f".x{len(pass_rows(v))}" if v.repeat else ""
-
-
-def align(value: int, multiple: int) -> int:
-    return value - value % multiple

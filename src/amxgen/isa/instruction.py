@@ -1,9 +1,12 @@
 """The names that everything else is built from: generations, opcodes and an instruction as it is executed."""
 
 from enum import IntEnum
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from amxgen.errors import unknown_name
+
+Chip = Literal["m1", "m2", "m3", "m4"]
+"""A generation as files name it."""
 
 
 class Generation(IntEnum):

@@ -1,26 +1,42 @@
-"""Where products land in Z: lane widths and enabled lanes in, the accumulators' bytes and their names out."""
+"""Where results land in Z: which lane of X meets which lane of Y, in which accumulator, and how those are written."""
 
-from collections.abc import Iterable
+from functools import lru_cache
+from typing import NamedTuple
 
-from amxgen.isa.effects import REGISTER_BYTES, Widths, union, z_lane
-from amxgen.isa.form import align
+import numpy as np
+from numpy.typing import NDArray
+
+from amxgen.isa.state import REGISTER_BYTES, Places, Widths, align, z_lanes
 
 
-def vector_bytes(widths: Widths, row: int, x_lanes: range, y_lanes: range) -> int:
+class Placement(NamedTuple):
+    """For each element that is written: the bytes of its accumulator, its lane of X and its lane of Y."""
+
+    places: Places
+    x_lanes: Places
+    y_lanes: Places
+
+
+@lru_cache(maxsize=1 << 12)
+def vector_placement(widths: Widths, row: int, x_lanes: range, y_lanes: range) -> Placement:
     narrowest = min(widths.x, widths.y)
-    group = widths.z // narrowest
-    return union(
-        z_lane(align(row, group) + k % group, k // group, widths.z)
-        for k in range(REGISTER_BYTES // narrowest)
-        if k * narrowest // widths.x in x_lanes and k * narrowest // widths.y in y_lanes
-    )
+    group, k = widths.z // narrowest, np.arange(REGISTER_BYTES // narrowest)
+    i, j = k * narrowest // widths.x, k * narrowest // widths.y
+    enabled = _among(i, x_lanes) & _among(j, y_lanes)
+    return Placement(z_lanes(align(row, group) + k % group, k // group, widths.z)[enabled], i[enabled], j[enabled])
 
 
-def matrix_bytes(widths: Widths, row: int, x_lanes: Iterable[int], y_lanes: Iterable[int]) -> int:
-    """Each Y lane in use owns a few rows. Widened products spread over them; others take the one `row` picks."""
+@lru_cache(maxsize=1 << 9)
+def matrix_placement(widths: Widths, row: int, x_lanes: range, y_lanes: range) -> Placement:
+    """Each Y lane in use owns a few rows. Widened products spread over them; others take the one that `row` picks."""
     group = widths.z // widths.x
-    first = union(z_lane(i % group if group > 1 else row % widths.z, i // group, widths.z) for i in x_lanes)
-    return union(first << REGISTER_BYTES * j * widths.y for j in y_lanes if j * widths.y % group == 0)
+    used = np.array([j for j in y_lanes if j * widths.y % group == 0], np.int64)
+    i, j = np.tile(np.array(x_lanes, np.int64), len(used)), used.repeat(len(x_lanes))
+    return Placement(z_lanes(j * widths.y + (i % group if group > 1 else row % widths.z), i // group, widths.z), i, j)
+
+
+def _among(numbers: Places, lanes: range) -> NDArray[np.bool_]:
+    return (lanes.start <= numbers) & (numbers < lanes.stop) & np.equal((numbers - lanes.start) % lanes.step, 0)
 
 
 def vector_text(widths: Widths, row: int) -> str:

@@ -10,8 +10,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from amxgen.isa.decoding import decode, same_on
+from amxgen.isa.forms.transfers import ADDRESS
 from amxgen.isa.instruction import Generation, Instruction, Opcode
-from amxgen.isa.transfers import ADDRESS
+
+TRACE_LIMIT = 5_000_000
 
 
 class Counts(NamedTuple):
@@ -100,13 +102,24 @@ class Trace:
         which.flags.writeable = False
         return tuple(instructions), which
 
-    def counts(self, generation: Generation) -> Counts:
+    def tally(self) -> Iterator[tuple[Instruction, int]]:
+        """Each of the different instructions, with how often it executes."""
         instructions, which = self.distinct
+        return zip(instructions, np.bincount(which).tolist(), strict=True)
+
+    def counts(self, generation: Generation) -> Counts:
         total: Counter[str] = Counter()
-        for instruction, count in zip(instructions, np.bincount(which).tolist(), strict=True):
+        for instruction, count in self.tally():
             effects = decode(instruction, generation).effects
             total[effects.kind.value] += count * len(effects.passes)
         return Counts(*(total[name] for name in Counts._fields))
+
+    def forms(self, generation: Generation) -> dict[str, int]:
+        """How many instructions of each form it executes."""
+        total: Counter[str] = Counter()
+        for instruction, count in self.tally():
+            total[decode(instruction, generation).form.name] += count
+        return dict(total)
 
     def work(self, generation: Generation) -> int:
         return self.counts(generation).work

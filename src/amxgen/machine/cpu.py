@@ -13,13 +13,14 @@ from unicorn import arm64_const as arm64
 
 from amxgen.errors import InputError, ToolError
 from amxgen.isa import Generation, Instruction, Trace, UnsupportedInstruction, decode
+from amxgen.isa.trace import TRACE_LIMIT
 from amxgen.machine import hooks
 from amxgen.machine.emulator import Emulator, Fault, status_text
 from amxgen.machine.hooks import Finding
 from amxgen.machine.image import IMAGE_BASE, Image
 
 INSTRUCTION_LIMIT = 50_000_000
-TRACE_LIMIT = 5_000_000
+
 _MEMORY_LIMIT = 1 << 30
 _SPARE_BYTES = 16 << 20  # for the stack, and the gaps between buffers
 _TRANSLATION_BYTES = 128 << 20  # Unicorn's own choice is 1 GiB of address space for each core

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from amxgen.errors import CheckError
-from amxgen.isa import REGISTER_BYTES, RING_BYTES, STATE_BYTES, Generation, Instruction, Trace, decode
+from amxgen.isa import REGISTER_BYTES, RING_BYTES, STATE_BYTES, Generation, Trace, decode
 from amxgen.native import load_library
 
 EMULATOR_SOURCE = Path(__file__).with_name("emulator.c")
@@ -80,6 +80,3 @@ class Emulator:
         if status:
             cause = "the access is outside the memory" if status == _OUT_OF_BOUNDS else status_text(status)
             raise Fault(f"instruction {done.value}, {decode(trace[done.value], self.generation)}: {cause}")
-
-    def execute(self, instruction: Instruction, memory: NDArray[Any] | None = None, base: int = 0) -> None:
-        self.run(Trace([instruction.opcode], [instruction.operand]), memory, base)

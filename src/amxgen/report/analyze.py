@@ -1,10 +1,39 @@
 """An analysis of AMX code, as text or JSON."""
 
 import json
+from itertools import groupby
+from typing import NamedTuple
 
-from amxgen.workflows.analyze import Analysis, Stretch
+from amxgen.isa import decode
+from amxgen.workflows.analyze import Analysis
 
 _SHOWN = 12
+_MOST_STRETCHES = 200
+
+
+class Stretch(NamedTuple):
+    """Successive instructions of the critical chain that wait for the same reason. `text` is that of the last."""
+
+    first: str
+    last: str
+    text: str
+    instructions: int
+    cycles: float
+    reason: str
+
+
+def _stretches(analysis: Analysis) -> tuple[list[Stretch], int]:
+    """In order, and how many there are. Of a long chain, only those with the most cycles are listed."""
+    code, generation = analysis.code, analysis.model.generation
+    runs = [list(links) for _, links in groupby(analysis.critical_chain, key=lambda link: link.reason)]
+    cycles = [sum(link.cycles for link in links) for links in runs]
+    listed = []
+    for index in sorted(sorted(range(len(runs)), key=lambda index: -cycles[index])[:_MOST_STRETCHES]):
+        first, last = runs[index][0], runs[index][-1]
+        text = str(decode(code.trace[last.instruction], generation))
+        places = code.place(first.instruction), code.place(last.instruction)
+        listed.append(Stretch(*places, text, len(runs[index]), cycles[index], first.reason))
+    return listed, len(runs)
 
 
 def as_text(analysis: Analysis) -> str:
@@ -17,7 +46,7 @@ def as_text(analysis: Analysis) -> str:
         "parameters' ranges)",
         f"Lower bound   {_figure(bound.cycles)}  (longest recurrence {_figure(bound.recurrence)})",
         f"Work          {counts.work:,}",
-        f"Instructions  {analysis.instructions:,}" + (f"  ({mix})" if mix else ""),
+        f"Instructions  {len(analysis.code.trace):,}" + (f"  ({mix})" if mix else ""),
         f"Bottleneck    {analysis.bottleneck}",
         "",
         "Port pressure",
@@ -27,9 +56,10 @@ def as_text(analysis: Analysis) -> str:
         *(_share(reason, spent, cycles) for reason, spent in analysis.cycles_by_reason.items()),
         "",
     ]
-    longest = sorted(analysis.critical_chain, key=lambda stretch: -stretch.cycles)[:_SHOWN]
-    shown = [stretch for stretch in analysis.critical_chain if any(stretch is one for one in longest)]
-    part = f" (the {len(shown)} longest of {analysis.stretches:,} stretches)" if len(shown) < analysis.stretches else ""
+    chain, count = _stretches(analysis)
+    longest = sorted(chain, key=lambda stretch: -stretch.cycles)[:_SHOWN]
+    shown = [stretch for stretch in chain if any(stretch is one for one in longest)]
+    part = f" (the {len(shown)} longest of {count:,} stretches)" if len(shown) < count else ""
     lines += [f"Critical chain{part}", *map(_stretch_line, shown)]
     if analysis.unmeasured_forms:
         lines += [
@@ -40,6 +70,7 @@ def as_text(analysis: Analysis) -> str:
 
 
 def as_json(analysis: Analysis) -> str:
+    chain, count = _stretches(analysis)
     document = {
         "format": "amxgen-analysis",
         "version": 1,
@@ -51,13 +82,13 @@ def as_json(analysis: Analysis) -> str:
         "cost": analysis.counts.cost,
         "lower_bound": analysis.bound.cycles,
         "recurrence": analysis.bound.recurrence,
-        "instructions": analysis.instructions,
+        "instructions": len(analysis.code.trace),
         "counts": analysis.counts._asdict(),
         "port_pressure": analysis.bound.port_loads,
         "bottleneck": analysis.bottleneck,
         "cycles_by_reason": analysis.cycles_by_reason,
-        "critical_chain": [stretch._asdict() for stretch in analysis.critical_chain],
-        "stretches": analysis.stretches,
+        "critical_chain": [stretch._asdict() for stretch in chain],
+        "stretches": count,
         "unmeasured_forms": analysis.unmeasured_forms,
     }
     return json.dumps(document, indent=2)

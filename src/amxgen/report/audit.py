@@ -5,8 +5,8 @@ from dataclasses import asdict
 from importlib.metadata import version
 from textwrap import indent
 
+from amxgen.audit import Certificate, Check, Residue, Status
 from amxgen.report.table import table
-from amxgen.selftest.audit import Certificate, Check, Residue, Status
 from amxgen.workflows.audit import Summary
 
 _EXPLAINED = 4  # with more certificates than this, a proof is just a word in the table

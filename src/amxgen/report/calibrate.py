@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator, Sequence
 
 from amxgen.models import BUILT_IN, Model, model_document
-from amxgen.workflows.calibrate import MODEST_SIZE, Calibration, Errors, Summary
+from amxgen.models.accuracy import MODEST_SIZE, Calibration, Errors, Summary
 
 
 def as_text(calibrations: Sequence[Calibration], *, refitted: bool) -> str:

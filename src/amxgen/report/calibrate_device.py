@@ -8,7 +8,7 @@ from statistics import fmean
 
 from amxgen.models import model_document
 from amxgen.report.table import table
-from amxgen.workflows.harness.calibrate import DeviceCalibration, Row
+from amxgen.workflows.calibrate import DeviceCalibration, Row
 
 _FAR_OFF = 0.1
 

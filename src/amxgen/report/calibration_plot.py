@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import cycle
 from math import ceil, floor, log10
 
+from amxgen.models.accuracy import Calibration
 from amxgen.models.calibration import Prediction
-from amxgen.workflows.calibrate import Calibration
 
 _COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9", "#7a5c00", "#000000")
 _SIDE, _TOP, _LEFTS, _LEGEND = 300, 20, (70, 450), 775

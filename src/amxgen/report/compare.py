@@ -5,10 +5,11 @@ import textwrap
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from amxgen.models.comparison import Timing
 from amxgen.report.differences import MIX, cycles_text, differences, name
 from amxgen.report.table import table
-from amxgen.workflows.baselines import AS_PUBLISHED
-from amxgen.workflows.compare import Comparison, Side, Timing
+from amxgen.workflows.compare import Comparison, Side
+from amxgen.workflows.standings import AS_PUBLISHED
 
 _WIDTH = 110
 

@@ -3,7 +3,7 @@
 import json
 from dataclasses import asdict
 
-from amxgen.workflows.conformance import Conformance
+from amxgen.machine.conformance import Conformance
 
 _SHOWN = 20
 
@@ -12,6 +12,7 @@ def as_text(outcome: Conformance) -> str:
     total, wrong = sum(outcome.checked.values()), len(outcome.mismatches)
     lines = [
         f"{outcome.path}:{row.line}: {row.soc} `{row.text}` gives digest {row.digest}, not {row.expected}"
+        f" (wrong in {' and '.join(row.wrong_in)})"
         for row in outcome.mismatches[:_SHOWN]
     ]
     if wrong > _SHOWN:

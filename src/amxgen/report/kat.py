@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 
-from amxgen.workflows.kat import Decapsulation, Verdict
+from amxgen.selftest.known_answers import Decapsulation, Verdict
 
 
 def _word(verdict: Verdict) -> str:

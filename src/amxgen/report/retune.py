@@ -4,7 +4,7 @@ import json
 
 from amxgen.report.generate import choices_text, gains_text
 from amxgen.report.table import table
-from amxgen.workflows.retune.job import Retuned
+from amxgen.workflows.retune import Retuned
 
 
 def as_text(result: Retuned) -> str:

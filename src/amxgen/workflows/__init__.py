@@ -1,1 +1,1 @@
-"""Jobs that span stages of the pipeline, one module each."""
+"""One module for each job that spans stages. The commands and the Python API call these."""

@@ -5,15 +5,15 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from amxgen.audit import Certificate, Check, Status, audit_kernel
+from amxgen.codegen.outputs import Output
 from amxgen.codegen.record import SUFFIX, read_document
 from amxgen.dsl.definition import Definition
 from amxgen.errors import InputError
 from amxgen.ir.kernel import Choice
-from amxgen.selftest.audit import Certificate, Check, Status, audit_kernel
+from amxgen.parallel import Workers
 from amxgen.workflows.catalogue import find_kernel
-from amxgen.workflows.outputs import Output
-from amxgen.workflows.parallel import Workers
-from amxgen.workflows.selftest import chosen_outputs
+from amxgen.workflows.subjects import chosen_outputs
 
 
 @dataclass(frozen=True)

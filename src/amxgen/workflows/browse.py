@@ -4,13 +4,13 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from amxgen.codegen.outputs import outputs_in, outputs_of
 from amxgen.codegen.record import SUFFIX, Record
 from amxgen.dsl.definition import Definition
 from amxgen.errors import InputError
 from amxgen.files import read_python
 from amxgen.ir.kernel import Choice, Kernel
 from amxgen.workflows.catalogue import catalogue, reference_to
-from amxgen.workflows.outputs import outputs_in, outputs_of
 from amxgen.workflows.subjects import Subject, find_subjects, in_order, places_in, subjects_in, without_source
 
 

@@ -1,89 +1,99 @@
-"""Published measurements in; the models' error on them, by SoC and program family, out."""
+"""One machine's results in; a model refitted to its microbenchmarks, and modelled against measured cycles, out."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
-from statistics import fmean
 from typing import NamedTuple
 
-from amxgen.models import BUILT_IN, Model
-from amxgen.models.calibration import Prediction, predict, refit
-from amxgen.models.measurements import read_measurements
-
-SMALLEST_PRODUCT = 192
-"""Smaller polynomial products, and the latency loop, are listed one by one and left out of the means."""
-MODEST_SIZE = 1024
-"""Work alone predicts larger sizes, so those up to here are also reported by themselves."""
-
-
-class Errors(NamedTuple):
-    """Absolute errors, as fractions of the measurement."""
-
-    rows: int
-    mean: float
-    worst: float
+from amxgen.codegen.outputs import outputs_in
+from amxgen.codegen.program import execute
+from amxgen.codegen.record import SUFFIX
+from amxgen.errors import InputError
+from amxgen.isa import Generation, Trace
+from amxgen.models import BUILT_IN, M1, M3, Model, simulate
+from amxgen.models.device.microbenchmarks import groups, microbenchmarks
+from amxgen.models.device.refit import refit
+from amxgen.models.device.results import Results, measured, read_results
 
 
-@dataclass(frozen=True)
-class Summary:
-    predictions: Sequence[Prediction]
+class Row(NamedTuple):
+    """Cycles for one call: measured, and modelled before and after the refit."""
 
-    @property
-    def overall(self) -> Errors | None:
-        return _errors(self.predictions)
-
-    @property
-    def families(self) -> Mapping[str, Errors]:
-        names = sorted({one.measured.program for one in self.predictions})
-        found = {name: _errors([one for one in self.predictions if one.measured.program == name]) for name in names}
-        return {name: errors for name, errors in found.items() if errors}
-
-    def where(self, wanted: Callable[[Prediction], bool]) -> "Summary":
-        return Summary([one for one in self.predictions if wanted(one)])
-
-    def part(self, *, fitted: bool) -> "Summary":
-        """The rows that the fit saw, or those that it did not."""
-        return self.where(lambda one: one.fitted == fitted)
+    name: str
+    measured: float
+    before: float
+    after: float
 
 
 @dataclass(frozen=True)
-class Calibration:
-    """One SoC's model against every measurement of that SoC."""
-
+class DeviceCalibration:
+    results: Results
+    prior: Model
     model: Model
-    everything: Summary
-
-    @property
-    def scored(self) -> Summary:
-        return self.everything.where(_is_scored)
-
-    @property
-    def modest(self) -> Summary:
-        return self.scored.where(lambda one: one.measured.size <= MODEST_SIZE)
-
-    @property
-    def unscored(self) -> Sequence[Prediction]:
-        return self.everything.where(lambda one: not _is_scored(one)).predictions
+    fitted: Sequence[Row]
+    """The microbenchmarks that the fit saw."""
+    other_forms: Sequence[Row]
+    kernels: Sequence[Row]
+    changed: Sequence[str]
+    """Measured, but no longer the same code here, and so not compared."""
 
 
-def calibrate(measurements: Path | None, *, fit_afresh: bool, progress: Callable[[str], None]) -> list[Calibration]:
-    rows = read_measurements(measurements)
-    models = {name: model for name, model in BUILT_IN.items() if any(row.soc == name for row in rows)}
-    if fit_afresh:
-        models = {name: refit(model, progress) for name, model in models.items()}
-    predictions = Summary(list(predict(rows, models)))
-    return [Calibration(model, _of_soc(predictions, name)) for name, model in models.items()]
+def calibrate_device(
+    path: Path, directory: Path, name: str | None, progress: Callable[[str], None]
+) -> DeviceCalibration:
+    results = read_results(path)
+    if results.why_no_cycles:
+        raise InputError(f"{path}: {results.why_no_cycles}; a model can be fitted only to cycles counted on a chip")
+    generation = Generation.parse(results.machine.generation)
+    prior = replace(M1 if generation < Generation.M3 else M3, generation=generation)
+    renamed = _renamed(prior, name, results)
+
+    known = {one.name: one for one in microbenchmarks() if one.since <= generation}
+    timed = [entry for entry in results.microbenchmarks if entry.verdict == "ran" and "call" in entry.timings]
+    cycles = {e.name: e.timings["call"].median for e in timed if e.name in known and known[e.name].digest == e.digest}
+    if not cycles:
+        raise InputError(f"{path}: it has no timing of any microbenchmark of this amxgen; run the harness again")
+    model = refit(renamed, cycles, results.machine.label, progress)
+
+    def row(label: str, measured_cycles: float, trace: Trace, core_cycles: float = 0) -> Row:
+        return Row(label, measured_cycles, *(max(simulate(trace, one), core_cycles) for one in (prior, model)))
+
+    progress("timing the kernels under both models")
+    isolating = {one.name for group in groups() if group.parameters for one in group.benchmarks}
+    loops = [row(label, value, known[label].trace) for label, value in cycles.items()]
+    kernels = [row(*one) for one in _measured_kernels(results, directory)]
+    compared = {one.name for one in (*loops, *kernels)}
+    everything = [entry.name for entry in timed]
+    everything += [f"{one.name} {one.target}" for one in results.kernels if one.digest and "raw" in one.timings]
+    return DeviceCalibration(
+        results,
+        prior,
+        model,
+        fitted=[one for one in loops if one.name in isolating],
+        other_forms=[one for one in loops if one.name not in isolating],
+        kernels=kernels,
+        changed=[label for label in everything if label not in compared],
+    )
 
 
-def _of_soc(summary: Summary, soc: str) -> Summary:
-    return summary.where(lambda one: one.measured.soc == soc)
+def _renamed(model: Model, name: str | None, results: Results) -> Model:
+    if name is None:
+        chip = re.search(r"\bM\d+( [A-Z][a-z]{1,9})?", results.machine.chip[:20])
+        name = (chip[0] if chip else results.machine.generation).replace(" ", "_") + "_fitted"
+    name = name.strip().lower()
+    if name in BUILT_IN:
+        raise InputError(f"--name: {name!r} is a built-in model, whose generated kernels this one's would replace")
+    try:
+        return replace(model, name=name)
+    except ValueError as error:
+        raise InputError(f"--name: {error}") from None
 
 
-def _is_scored(prediction: Prediction) -> bool:
-    _, program, size, _ = prediction.measured
-    return program != "latency_loop" and (size >= SMALLEST_PRODUCT or not program.endswith("_mul"))
-
-
-def _errors(predictions: Sequence[Prediction]) -> Errors | None:
-    errors = [abs(one.error) for one in predictions]
-    return Errors(len(errors), fmean(errors), max(errors)) if errors else None
+def _measured_kernels(results: Results, directory: Path) -> Iterator[tuple[str, float, Trace, float]]:
+    for output in outputs_in(directory):
+        for one in measured([results], output.name, output.soc) if output.path(SUFFIX).exists() else ():
+            record = output.record()
+            if record.digest == one.digest and one.generation in record.valid_on:
+                trace = execute(record.program.code)[0]
+                yield f"{output.name} {output.soc}", one.cycles, trace, record.figures.core_cycles

@@ -1,85 +1,25 @@
-"""Finds clean kernels, by name in the catalogue or in a user's file, and the folders of generated code."""
+"""Finds clean kernels by name, in the catalogue or in a user's file."""
 
 import importlib
 import pkgutil
-import runpy
-import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache
 from pathlib import Path
 
-import amxgen
 from amxgen import kernels_clean
-from amxgen.dsl.definition import Definition, Family, authors_error
-from amxgen.errors import AmxgenError, InputError, unknown_name
-from amxgen.ir.storage import Source
-
-SHIPPED = Path(amxgen.__file__).parent / "generated"
-DEFAULT_FOLDER = Path("generated")
-_neighbours: set[str] = set()  # the modules that the last kernel file imported from its own folder
-
-
-def generated_folder(given: Path | None) -> Path:
-    """The folder for a command that only reads: the one given, else ./generated, else the shipped one."""
-    if given is None:
-        return DEFAULT_FOLDER if DEFAULT_FOLDER.is_dir() else SHIPPED
-    if not given.is_dir():
-        raise InputError(f"{given}: no such folder")
-    return given
-
-
-def _families_in(namespace: Mapping[str, object]) -> list[Family]:
-    """Those defined there, not those imported."""
-    return [
-        value
-        for value in namespace.values()
-        if isinstance(value, Family) and value.function.__module__ == namespace["__name__"]
-    ]
+from amxgen.dsl.definition import Definition, Family
+from amxgen.dsl.kernel_file import families_in, file_families
+from amxgen.errors import InputError, unknown_name
 
 
 @cache
 def _catalogue_families() -> list[Family]:
     modules = pkgutil.walk_packages(kernels_clean.__path__, f"{kernels_clean.__name__}.")
-    return [family for module in modules for family in _families_in(vars(importlib.import_module(module.name)))]
+    return [family for module in modules for family in families_in(vars(importlib.import_module(module.name)))]
 
 
 def catalogue() -> list[Definition]:
     return [definition for family in _catalogue_families() for definition in family.listed()]
-
-
-def _file_families(path: Path) -> list[Family]:
-    if not path.is_file():
-        raise InputError(f"{path}: no such file")
-    # As when Python runs a script: the file may import its neighbours, but leaves no bytecode beside them.
-    # Neighbours are read afresh, or a verdict could rest on an earlier text, or on another folder's file of that name.
-    while _neighbours:
-        sys.modules.pop(_neighbours.pop(), None)
-    importlib.invalidate_caches()
-    loaded = set(sys.modules)
-    sys.path.insert(0, str(path.parent))
-    writes_bytecode, sys.dont_write_bytecode = sys.dont_write_bytecode, True
-    try:
-        families = _families_in(runpy.run_path(str(path), run_name="amxgen_user_kernel"))
-    except SyntaxError as error:
-        raise InputError(f"{error.filename or path}:{error.lineno or 1}: syntax error: {error.msg}") from None
-    except AmxgenError:
-        raise
-    except (Exception, SystemExit) as error:
-        raise authors_error(error, Source(str(path), 1)) from None
-    finally:
-        sys.path.remove(str(path.parent))
-        sys.dont_write_bytecode = writes_bytecode
-        _neighbours.update(name for name in sys.modules.keys() - loaded if _lies_in(path.parent, name))
-    if not families:
-        raise InputError(f"{path}:1: no kernel in this file; decorate a function with @kernel")
-    return families
-
-
-def _lies_in(folder: Path, module: str) -> bool:
-    top, file = module.partition(".")[0], getattr(sys.modules[module], "__file__", None)
-    places = (folder / top).absolute(), (folder / f"{top}.py").absolute()
-    own = [file] if file else getattr(sys.modules[module], "__path__", [])
-    return top != "amxgen" and any(Path(one).absolute().is_relative_to(place) for one in own for place in places)
 
 
 def _named(name: str, families: Sequence[Family]) -> Definition:
@@ -95,9 +35,9 @@ def find_kernels(references: Iterable[str]) -> list[Definition]:
     for reference in references:
         file, _, name = reference.rpartition(":")
         if reference.lower().endswith(".py"):
-            definitions = [one for family in _file_families(Path(reference)) for one in family.listed()]
+            definitions = [one for family in file_families(Path(reference)) for one in family.listed()]
         elif file.lower().endswith(".py"):
-            definitions = [_named(name, _file_families(Path(file)))]
+            definitions = [_named(name, file_families(Path(file)))]
         elif reference.isidentifier() and not is_catalogued(reference) and Path(f"{reference}.py").is_file():
             raise InputError(f"unknown kernel {reference!r}; did you mean the file {reference}.py?")
         else:

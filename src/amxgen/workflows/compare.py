@@ -3,67 +3,28 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
 
-import numpy as np
-
+from amxgen.audit import Certificate
 from amxgen.codegen.compile import Plan
 from amxgen.codegen.conclude import model_digest
+from amxgen.codegen.outputs import Output, generated_folder, outputs_of
 from amxgen.codegen.plans import Planner
 from amxgen.codegen.program import execute
 from amxgen.codegen.record import SUFFIX, Record
 from amxgen.codegen.tree import items
 from amxgen.dsl.definition import Definition
 from amxgen.errors import InputError
-from amxgen.files import read_python
 from amxgen.ir.kernel import Kernel
-from amxgen.isa import Counts, Generation, Instruction, Trace, UnsupportedInstruction, decode, same_on
-from amxgen.models import Model, Published, Spread, lower_bound, simulate, spread, timeline
-from amxgen.selftest.audit import Certificate
+from amxgen.ir.printer import source_digest
+from amxgen.models import Model, Published, Spread, spread
+from amxgen.models.comparison import Elsewhere, Lever, Timing, elsewhere, levers, timing_of
+from amxgen.models.device.results import Measured
+from amxgen.models.device.runs import Runs
+from amxgen.models.file import choose_models
+from amxgen.parallel import Workers
 from amxgen.workflows.audit import audit_output
-from amxgen.workflows.baselines import PAPER, baseline, published_figure
-from amxgen.workflows.catalogue import generated_folder
-from amxgen.workflows.generate import source_digest
-from amxgen.workflows.harness.results import Measured
-from amxgen.workflows.measured import Runs
-from amxgen.workflows.outputs import Output, choose_models, outputs_of
-from amxgen.workflows.parallel import Workers
+from amxgen.workflows.standings import PAPER, baseline, published_figure
 from amxgen.workflows.subjects import Subject, places_in, without_source
-from amxgen.workflows.timelines import Picture, picture
-
-
-@dataclass(frozen=True)
-class Timing:
-    """One program under one model. All cycles are modelled, for each of many back-to-back calls."""
-
-    cycles: float
-    lower_bound: float
-    counts: Counts
-    bottleneck: str
-    cycles_by_reason: Mapping[str, float]  # along the critical chain
-    formulation: str
-
-    @property
-    def gap(self) -> float:
-        return self.cycles / self.lower_bound - 1
-
-
-class Elsewhere(NamedTuple):
-    """A schedule on another SoC: its modelled cycles there, or why it cannot run."""
-
-    soc: str
-    cycles: float | None
-    obstacle: str | None
-
-
-class Lever(NamedTuple):
-    """What a schedule would take if its own model had this one parameter of another."""
-
-    soc: str
-    parameter: str
-    own: int
-    other: int
-    cycles: float
 
 
 @dataclass(frozen=True)
@@ -83,7 +44,6 @@ class Side:
     elsewhere: list[Elsewhere]
     levers: list[Lever]
     certificate: Certificate | None
-    picture: Picture | None
     files: Mapping[tuple[str, int], Path]  # the whole path of each of the record's places
 
     @property
@@ -103,7 +63,6 @@ class Side:
 class Comparison:
     kernel: str
     sides: list[Side]
-    sources: Mapping[Path, str]
     notes: list[str]  # what is missing or out of date
 
 
@@ -113,7 +72,6 @@ class Options:
     models: Sequence[Model]
     runs: Runs
     audit: bool = False
-    pictures: bool = False
 
 
 def options_for(
@@ -123,12 +81,11 @@ def options_for(
     results: Sequence[Path],
     *,
     audit: bool = False,
-    pictures: bool = False,
 ) -> Options:
     """A user's models join the built-in ones, and replace any of the same name."""
     own = choose_models(None, model_files) if model_files else []
     models = {model.name: model for model in (*choose_models(socs, ()), *own)}
-    return Options(generated_folder(directory), list(models.values()), Runs(results), audit, pictures)
+    return Options(generated_folder(directory), list(models.values()), Runs(results), audit)
 
 
 def compare_all(subjects: Sequence[Subject], options: Options, jobs: int | None = None) -> list[Comparison]:
@@ -172,8 +129,7 @@ def _compare(task: tuple[Subject, Options]) -> Comparison:
         audited = definition if options.audit else None
         sides.append(_side(subject, outputs[model.name], record, model, fresh.get(model.name), audited, options))
     notes += options.runs.absences(subject.name)
-    paths = dict.fromkeys(path for side in sides for path in side.files.values()) if options.pictures else {}
-    return Comparison(subject.name, sides, {path: read_python(path) for path in paths}, list(dict.fromkeys(notes)))
+    return Comparison(subject.name, sides, list(dict.fromkeys(notes)))
 
 
 def _paper_records(output: Output) -> list[Record]:
@@ -212,65 +168,21 @@ def _side(
     clean = Planner(kernel, model).build(Plan()) if kernel else None
     paper = baseline(subject, model, options.directory)
     others = [other for other in options.models if other is not model]
-
-    instructions, which = trace.distinct
-    forms: dict[str, int] = {}
-    for instruction, count in zip(instructions, np.bincount(which).tolist(), strict=True):
-        name = decode(instruction, model.generation).form.name
-        forms[name] = forms.get(name, 0) + count
-
-    def elsewhere(other: Model) -> Elsewhere:
-        shared = np.array([other.generation in same_on(one, model.generation) for one in instructions])[which]
-        if shared.all():
-            return Elsewhere(other.name, max(core, simulate(trace, other)), None)
-        first = int(shared.argmin())
-        place = list(items(code))[positions[first]].at.short
-        misread = _misreading(trace[first], model.generation, other.generation)
-        count = f"{np.count_nonzero(~shared):,} of its {len(trace):,} instructions"
-        return Elsewhere(other.name, None, f"{count} would differ there, the first from {place}: {misread}")
-
-    levers = [
-        Lever(other.name, name, model[name], other[name], max(core, simulate(trace, changed)))
-        for other in others
-        for name in model.parameters
-        if (changed := model.with_values(**{name: other[name]})) != model
-    ]
+    places = [instr.at.short for instr in items(code)]
     low, high = spread(trace, model)
     return Side(
         model=model,
         record=record,
-        scheduled=_timing(trace, model, variant, core),
+        scheduled=timing_of(trace, model, variant, core),
         spread=Spread(max(low, core), max(high, core)),
-        clean=_timing(clean.trace, model, variant, clean.lowered.core_cycles) if clean else None,
-        paper=_timing(paper.trace, model, paper.origin) if paper else None,
+        clean=timing_of(clean.trace, model, variant, clean.lowered.core_cycles) if clean else None,
+        paper=timing_of(paper.trace, model, paper.origin) if paper else None,
         published=published_figure(subject, model),
         measured=options.runs.of(record),
         paper_measured=[run for one in _paper_records(output) for run in options.runs.of(one)],
-        forms=forms,
-        elsewhere=list(map(elsewhere, others)),
-        levers=levers,
+        forms=trace.forms(model.generation),
+        elsewhere=[elsewhere(trace, model, other, core, lambda index: places[positions[index]]) for other in others],
+        levers=[lever for other in others for lever in levers(trace, model, other, core)],
         certificate=audit_output(audited, output) if audited else None,
-        picture=picture(code, positions, timeline(trace, model)) if options.pictures else None,
         files={(Path(at.path).name, at.line): Path(at.path) for at in (places_in(kernel) if kernel else ())},
     )
-
-
-def _timing(trace: Trace, model: Model, formulation: str, core_cycles: float = 0) -> Timing:
-    line = timeline(trace, model)
-    return Timing(
-        cycles=max(line.cycles, core_cycles),
-        lower_bound=lower_bound(trace, model).cycles,
-        counts=trace.counts(model.generation),
-        bottleneck="the core" if core_cycles > line.cycles else line.bottleneck,
-        cycles_by_reason=line.cycles_by_reason,
-        formulation=formulation,
-    )
-
-
-def _misreading(instruction: Instruction, own: Generation, other: Generation) -> str:
-    meant = decode(instruction, own).form.name
-    try:
-        read = decode(instruction, other).form.name
-    except UnsupportedInstruction:
-        return f"an {other.name} has no {meant}"
-    return f"an {other.name} " + (f"reads {meant} as {read}" if read != meant else f"rounds the offsets of {meant}")

@@ -7,16 +7,16 @@ from typing import NamedTuple
 
 from amxgen.codegen.conclude import model_digest
 from amxgen.codegen.emit.files import render
+from amxgen.codegen.outputs import DEFAULT_FOLDER, SHIPPED, Output, outputs_in
 from amxgen.codegen.plans import Effort
 from amxgen.codegen.record import RETUNED, SUFFIX, Record
 from amxgen.dsl.definition import Definition
 from amxgen.errors import InputError
 from amxgen.files import read_text
+from amxgen.ir.printer import source_digest
 from amxgen.models import Model
-from amxgen.workflows.catalogue import DEFAULT_FOLDER, SHIPPED, catalogue, find_kernel, is_catalogued, reference_to
-from amxgen.workflows.generate import source_digest
-from amxgen.workflows.outputs import Output, outputs_in
-from amxgen.workflows.parallel import Workers
+from amxgen.parallel import Workers
+from amxgen.workflows.catalogue import catalogue, find_kernel, is_catalogued, reference_to
 
 
 class Finding(NamedTuple):

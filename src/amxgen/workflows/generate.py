@@ -8,26 +8,25 @@ from functools import cache, lru_cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
-from amxgen.codegen import variants
+from amxgen.codegen import schedule_cache, variants
 from amxgen.codegen.conclude import Decision, conclude
 from amxgen.codegen.emit.files import render
 from amxgen.codegen.emit.names import check_name
 from amxgen.codegen.plans import Effort
-from amxgen.codegen.record import Record, digest
+from amxgen.codegen.record import Record
+from amxgen.codegen.schedule_cache import Made, specification_digest
 from amxgen.dsl.definition import Definition
 from amxgen.errors import CheckError, InputError
 from amxgen.files import write_whole
 from amxgen.ir.definedness import check_definedness
 from amxgen.ir.interpreter import first_difference, interpret
 from amxgen.ir.kernel import Choice, Kernel
-from amxgen.ir.printer import print_kernel
+from amxgen.ir.printer import source_digest
 from amxgen.ir.trials import trials
 from amxgen.isa import Generation
 from amxgen.models import Model
-from amxgen.workflows import schedule_cache
+from amxgen.parallel import Workers
 from amxgen.workflows.catalogue import find_kernel, reference_to
-from amxgen.workflows.parallel import Workers
-from amxgen.workflows.schedule_cache import Made, specification_digest
 
 _Look = Callable[[Kernel, Model, Effort], variants.Look]
 
@@ -129,10 +128,6 @@ def _definition(reference: str) -> Definition:
 @lru_cache(maxsize=4)
 def _variant(reference: str, choices: tuple[tuple[str, Choice], ...]) -> Kernel:
     return _definition(reference).trace(dict(choices))
-
-
-def source_digest(kernels: Sequence[Kernel]) -> str:
-    return digest("".join(f"{kernel.doc}\n{kernel.unmeasured}\n{print_kernel(kernel)}" for kernel in kernels))
 
 
 def _read(task: tuple[str, Mapping[str, Choice]]) -> _Source:

@@ -1,21 +1,47 @@
 """A folder of records in; how each kernel stands against the published algorithm and its measurement out."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
-from statistics import geometric_mean
+from typing import NamedTuple
 
 from amxgen.codegen.conclude import model_digest
+from amxgen.codegen.outputs import SHIPPED, Output, outputs_in
 from amxgen.codegen.program import execute
-from amxgen.codegen.record import Record
+from amxgen.codegen.record import SUFFIX, Record
 from amxgen.errors import InputError
-from amxgen.models import Model, Published, simulate
-from amxgen.workflows.baselines import PAPER, Baseline, baseline, published_figure
-from amxgen.workflows.harness.results import Measured
-from amxgen.workflows.measured import Runs
-from amxgen.workflows.outputs import Output, outputs_in
+from amxgen.isa import Trace
+from amxgen.models import Model, Published, published, published_trace, simulate
+from amxgen.models.device.results import Measured
+from amxgen.models.device.runs import Runs
 from amxgen.workflows.subjects import Subject
+
+PAPER = "_paper"
+AS_PUBLISHED = "as published, scheduled by hand"
+
+_published_trace = lru_cache(maxsize=12)(published_trace)  # a kernel and its `_paper` form share one
+
+
+class Baseline(NamedTuple):
+    trace: Trace
+    origin: str
+
+
+def baseline(subject: Subject, model: Model, directory: Path) -> Baseline | None:
+    """The measured program where it can be rebuilt, and otherwise the generated kernel `<name>_paper`."""
+    if subject.catalogued and (trace := _published_trace(subject.name.removesuffix(PAPER), model.generation)):
+        return Baseline(trace, AS_PUBLISHED)
+    for folder in (directory, SHIPPED) if subject.catalogued else (directory,):
+        output = Output(folder / model.name, subject.name + PAPER)
+        if output.path(SUFFIX).is_file():
+            return Baseline(execute(output.record().program.code)[0], f"{output.name}, scheduled by amxgen")
+    return None
+
+
+def published_figure(subject: Subject, model: Model) -> Published | None:
+    """None for a user's kernel, whatever its name."""
+    return published(subject.name, model.name) if subject.catalogued else None
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,14 +87,6 @@ class Standing:
     def paper_cycles(self) -> float | None:
         return simulate(self.baseline.trace, self.model) if self.baseline else None
 
-    @cached_property
-    def pessimistic_speedup(self) -> float | None:
-        """Over the published algorithm, with both at the slow end of every parameter's range."""
-        if not self.baseline:
-            return None
-        own = simulate(execute(self.record.program.code)[0], self.model.pessimistic)
-        return simulate(self.baseline.trace, self.model.pessimistic) / max(own, self.record.figures.core_cycles)
-
     @property
     def speedup(self) -> float | None:
         """Over the published algorithm under the same model."""
@@ -88,9 +106,3 @@ def standings(subjects: Sequence[Subject], models: Sequence[Model], directory: P
         socs = " or ".join(model.name for model in models)
         raise InputError(f"{directory}: nothing has been generated here for {socs}; run `amxgen generate` first")
     return found
-
-
-def mean_ratio(ratios: Iterable[float | None]) -> float | None:
-    """The geometric mean of those that are known."""
-    known = [ratio for ratio in ratios if ratio]
-    return geometric_mean(known) if known else None

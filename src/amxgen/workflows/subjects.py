@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from amxgen.codegen.outputs import Output, outputs_in, outputs_of
 from amxgen.codegen.record import RETUNED
 from amxgen.dsl.definition import Definition
 from amxgen.errors import InputError
@@ -12,7 +13,6 @@ from amxgen.ir import ops
 from amxgen.ir.kernel import Kernel
 from amxgen.ir.storage import Source
 from amxgen.workflows.catalogue import find_kernel, find_kernels, is_catalogued, reference_to
-from amxgen.workflows.outputs import outputs_in, outputs_of
 
 
 @dataclass(frozen=True)
@@ -88,3 +88,22 @@ def without_source(name: str, directory: Path) -> str:
 def places_in(kernel: Kernel) -> list[Source]:
     """Each line that the variant was traced from, starting with its declaration."""
     return list(dict.fromkeys([kernel.at, kernel.specification.at, *(op.at for op in ops.walk(kernel.body))]))
+
+
+def chosen_outputs(
+    definitions: Sequence[Definition], directory: Path, socs: str | None
+) -> tuple[list[tuple[str, Output]], dict[str, str]]:
+    """Each output to check, with a reference to its kernel, and why any others have no source to hand.
+
+    With no definitions, that is every kernel of the catalogue that the folder holds.
+    """
+    tasks = [(reference_to(one), output) for one in definitions for output in outputs_of(one.name, directory, socs)]
+    untested = {}
+    if not definitions:
+        outputs = outputs_in(directory, socs)
+        tasks = [(output.name, output) for output in outputs if is_catalogued(output.name)]
+        untested = {one.name: without_source(one.name, directory) for one in outputs if not is_catalogued(one.name)}
+    if not tasks:
+        advice = "".join(f"\n  {reason}" for reason in untested.values()) or "; run `amxgen generate` first"
+        raise InputError(f"{directory}: there is no kernel of the catalogue here{advice}")
+    return tasks, untested

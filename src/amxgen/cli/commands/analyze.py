@@ -24,8 +24,8 @@ def register(app: typer.Typer) -> None:
     ) -> None:
         """Model the cycles, port pressure and critical chain of AMX code written anywhere."""
         from amxgen import models
+        from amxgen.machine.amx_code import load_code
         from amxgen.report.analyze import as_json, as_text
-        from amxgen.workflows.amx_code import load_code
         from amxgen.workflows.analyze import analyze
 
         if (soc is None) == (model is None):

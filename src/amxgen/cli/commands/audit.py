@@ -19,9 +19,9 @@ def register(app: typer.Typer) -> None:
         json: options.Json = False,
     ) -> None:
         """Prove that generated .S and .c files are their clean source, right for all inputs, and constant-time."""
+        from amxgen.codegen.outputs import generated_folder
         from amxgen.report.audit import as_json, as_text
         from amxgen.workflows.audit import audit_outputs
-        from amxgen.workflows.catalogue import generated_folder
         from amxgen.workflows.subjects import find_sources
 
         folder = generated_folder(directory)

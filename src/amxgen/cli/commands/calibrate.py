@@ -16,10 +16,10 @@ def _progress(line: str) -> None:
 
 
 def _from_results(results: Path, out: Path | None, name: str | None, directory: Path | None, json: bool) -> None:
+    from amxgen.codegen.outputs import generated_folder
     from amxgen.models import save_model
     from amxgen.report.calibrate_device import as_json, as_text
-    from amxgen.workflows.catalogue import generated_folder
-    from amxgen.workflows.harness.calibrate import calibrate_device
+    from amxgen.workflows.calibrate import calibrate_device
 
     if out and out.resolve() == results.resolve():
         raise InputError(f"{out}: the model would replace the results; choose another --out")
@@ -64,9 +64,9 @@ def register(app: typer.Typer) -> None:
         if out or name or directory:
             raise InputError("--out, --name and --dir need a RESULTS.json from `amxgen harness run`")
 
+        from amxgen.models.accuracy import calibrate
         from amxgen.report.calibrate import as_json, as_text
         from amxgen.report.calibration_plot import as_svg
-        from amxgen.workflows.calibrate import calibrate
 
         calibrations = calibrate(measurements, fit_afresh=refit, progress=_progress)
         if plot:

@@ -46,7 +46,7 @@ def register(app: typer.Typer) -> None:
         if audit and not (html or kernels):
             raise InputError("--audit needs a kernel or --html; `amxgen audit` alone audits the whole folder")
         audited = bool(html and kernels) if audit is None else audit
-        asked = options_for(directory, soc, model or (), results or (), audit=audited, pictures=bool(html))
+        asked = options_for(directory, soc, model or (), results or (), audit=audited)
         subjects = find_subjects(kernels, asked.directory) if kernels else subjects_in(asked.directory)
         table = [] if kernels else standings(subjects, asked.models, asked.directory, asked.runs)
         if not kernels:
@@ -54,7 +54,7 @@ def register(app: typer.Typer) -> None:
         notes = list(dict.fromkeys(note for one in table for note in asked.runs.notes(one.record)))
         comparisons = compare_all(subjects, asked, jobs) if kernels or html else []
         if html:
-            write_whole({html: as_html(comparisons, table, notes)})
+            write_whole({html: as_html(comparisons, table, notes, jobs)})
             print(f"wrote {html}", file=sys.stderr)
         if kernels:
             print(details.as_json(comparisons) if json else details.as_text(comparisons))

@@ -16,9 +16,9 @@ def register(app: typer.Typer) -> None:
         kind: Annotated[str | None, typer.Option(help="Run only the rows of this kind: int.")] = None,
         json: Json = False,
     ) -> None:
-        """Check the emulator against a file of single-instruction vectors."""
+        """Check the C emulator and the Python forms against a file of single-instruction vectors."""
+        from amxgen.machine.conformance import check_vectors
         from amxgen.report.conformance import as_json, as_text
-        from amxgen.workflows.conformance import check_vectors
 
         outcome = check_vectors(file, kind)
         print(as_json(outcome) if json else as_text(outcome))

@@ -21,19 +21,21 @@ def register(app: typer.Typer) -> None:
         as_json: options.Json = False,
     ) -> None:
         """Schedule kernels, self-test them and write their .S, .c, .h and record."""
+        from amxgen.codegen.outputs import DEFAULT_FOLDER, generated_folder
         from amxgen.codegen.plans import Effort
+        from amxgen.models.file import choose_models
         from amxgen.report import generate as report
-        from amxgen.workflows import catalogue, freshness, outputs, subjects
+        from amxgen.workflows import catalogue, freshness, subjects
         from amxgen.workflows import generate as workflow
 
-        folder = out or catalogue.DEFAULT_FOLDER
-        definitions, models = subjects.find_sources(kernels or (), folder), outputs.choose_models(soc, model or ())
+        folder = out or DEFAULT_FOLDER
+        definitions, models = subjects.find_sources(kernels or (), folder), choose_models(soc, model or ())
         if check:
             files = [None] * (len(models) - len(model or ())) + list(model or ())
             findings = freshness.check_folder(
                 definitions,
                 list(zip(models, files, strict=True)),
-                catalogue.generated_folder(out),
+                generated_folder(out),
                 every_soc=not (soc or model),
                 jobs=jobs,
             )

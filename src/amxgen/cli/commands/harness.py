@@ -38,8 +38,10 @@ def register(app: typer.Typer) -> None:
         json: options.Json = False,
     ) -> None:
         """Link the harness with the kernels and their vectors, as one program that needs nothing else."""
-        from amxgen.workflows.catalogue import find_kernels, generated_folder
-        from amxgen.workflows.harness.build import build_harness, choose_contents, install
+        from amxgen.codegen.outputs import generated_folder
+        from amxgen.machine.harness import install
+        from amxgen.workflows.catalogue import find_kernels
+        from amxgen.workflows.harness import build_harness, choose_contents
 
         contents = choose_contents(find_kernels(kernels or ()), generated_folder(directory), soc, with_kem=False)
         if contents.left_out:
@@ -77,8 +79,9 @@ def register(app: typer.Typer) -> None:
         json: options.Json = False,
     ) -> None:
         """Build the harness, run it on this machine, and write one results file."""
-        from amxgen.workflows.catalogue import find_kernels, generated_folder
-        from amxgen.workflows.harness.run import Options, run_harness
+        from amxgen.codegen.outputs import generated_folder
+        from amxgen.workflows.catalogue import find_kernels
+        from amxgen.workflows.harness import Options, run_harness
 
         out = out or Path("amx-results-emulated.json" if emulated else "amx-results.json")
         asked = Options(out, emulated, chip, kem, constant_time, seconds)

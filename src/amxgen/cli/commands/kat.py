@@ -29,10 +29,10 @@ def kat(
     as_json: Json = False,
 ) -> None:
     """Print a KEM's known answers, computed through the generated kernels on the emulator."""
+    from amxgen.codegen.outputs import generated_folder
+    from amxgen.machine.kem_library import PATHS, find_scheme, schemes
     from amxgen.report import kat as report
-    from amxgen.workflows import kat as workflow
-    from amxgen.workflows.catalogue import generated_folder
-    from amxgen.workflows.kem_library import PATHS, find_scheme, schemes
+    from amxgen.selftest import known_answers as workflow
 
     if check and (verify or count):
         raise InputError("--check takes every record of its file; it does not go with --verify or --count")

@@ -11,9 +11,9 @@ def register(app: typer.Typer) -> None:
         kernels: options.Kernels = None, directory: options.Directory = None, json: options.Json = False
     ) -> None:
         """List the catalogue and your generated kernels, with their modelled cycles."""
+        from amxgen.codegen.outputs import generated_folder
         from amxgen.report.browse import entries_json, entries_text
         from amxgen.workflows.browse import entries
-        from amxgen.workflows.catalogue import generated_folder
 
         folder = generated_folder(directory)
         found = entries(kernels or (), folder)

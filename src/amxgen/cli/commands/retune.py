@@ -33,11 +33,11 @@ def register(app: typer.Typer) -> None:
     ) -> None:
         """Reschedule hand-written AMX code for a SoC, check it against the original, and write the four files."""
         from amxgen import models
+        from amxgen.codegen.outputs import DEFAULT_FOLDER
         from amxgen.codegen.plans import Effort
         from amxgen.isa import Generation
         from amxgen.report import retune as report
-        from amxgen.workflows.catalogue import DEFAULT_FOLDER
-        from amxgen.workflows.retune import job
+        from amxgen.workflows import retune as job
 
         if (soc is None) == (model is None):
             raise InputError(f"give either --soc ({' or '.join(models.BUILT_IN)}) or --model FILE")

@@ -16,8 +16,8 @@ def register(app: typer.Typer) -> None:
         json: options.Json = False,
     ) -> None:
         """Run generated .S and .c files in Unicorn, against the specification and the calling convention."""
+        from amxgen.codegen.outputs import generated_folder
         from amxgen.report.selftest import as_json, as_text
-        from amxgen.workflows.catalogue import generated_folder
         from amxgen.workflows.selftest import check_outputs
         from amxgen.workflows.subjects import find_sources
 

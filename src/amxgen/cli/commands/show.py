@@ -22,9 +22,9 @@ def register(app: typer.Typer) -> None:
         json: options.Json = False,
     ) -> None:
         """Print a kernel's source, IR, listing or variants."""
+        from amxgen.codegen.outputs import generated_folder
         from amxgen.report import browse as report
         from amxgen.workflows import browse
-        from amxgen.workflows.catalogue import generated_folder
         from amxgen.workflows.subjects import find_subjects
 
         folder, choices = generated_folder(directory), options.parse_choices(choose)

@@ -6,24 +6,30 @@ from pathlib import Path
 
 import jinja2
 
+from amxgen.files import read_python
+from amxgen.parallel import Workers
 from amxgen.report import compare, differences, standings
 from amxgen.report.page.chart import chart
-from amxgen.report.page.explorer import explorer_data, source_data
+from amxgen.report.page.explorer import explorer_data, files_of, pictures_of, source_data
 from amxgen.workflows.compare import Comparison
 from amxgen.workflows.standings import Standing
 
 _FOLDER = Path(__file__).parent
 
 
-def as_html(comparisons: Sequence[Comparison], table: Sequence[Standing] = (), notes: Sequence[str] = ()) -> str:
+def as_html(
+    comparisons: Sequence[Comparison], table: Sequence[Standing] = (), notes: Sequence[str] = (), jobs: int | None = 1
+) -> str:
     """With standings, the page opens on them and their notes, and each kernel is a link away."""
-    sources = {path: text for one in comparisons for path, text in one.sources.items()}
+    with Workers(jobs) as workers:
+        pictured = list(zip(comparisons, workers.map("drawing", pictures_of, comparisons), strict=True))
+    sources = {path: read_python(path) for path in files_of(*comparisons)}
     numbers = {path: number for number, path in enumerate(sources)}
     return (
         _environment()
         .get_template("page.html.j2")
         .render(
-            comparisons=[(one, explorer_data(one, numbers)) for one in comparisons],
+            comparisons=[(one, pictures, explorer_data(one, pictures, numbers)) for one, pictures in pictured],
             sources=source_data(sources),
             table=table,
             notes=notes,

@@ -9,6 +9,7 @@ from amxgen.codegen.tree import Loop, Tree, items
 from amxgen.isa import Kind
 from amxgen.models import Port
 from amxgen.report.differences import name
+from amxgen.report.page.timelines import Picture, picture
 from amxgen.workflows.compare import Comparison, Side
 
 _COLOURS = {
@@ -30,19 +31,27 @@ def source_data(sources: Mapping[Path, str]) -> list[dict[str, str]]:
     return [{"name": path.name, "text": text} for path, text in sources.items()]
 
 
-def explorer_data(comparison: Comparison, file_numbers: Mapping[Path, int]) -> dict[str, object]:
-    ports = [port for port in Port if any(side.picture and port in side.picture.ports for side in comparison.sides)]
+def files_of(*comparisons: Comparison) -> list[Path]:
+    return list(dict.fromkeys(path for one in comparisons for side in one.sides for path in side.files.values()))
+
+
+def pictures_of(comparison: Comparison) -> list[Picture]:
+    """One for each side."""
+    return [picture(side.record.program.code, side.model) for side in comparison.sides]
+
+
+def explorer_data(comparison: Comparison, pictures: list[Picture], numbers: Mapping[Path, int]) -> dict[str, object]:
+    ports = [port for port in Port if any(port in one.ports for one in pictures)]
     return {
         "ports": [port.value for port in ports],
-        "files": [file_numbers[path] for path in comparison.sources],
-        "sides": [_side(side, ports, file_numbers) for side in comparison.sides],
+        "files": [numbers[path] for path in files_of(comparison)],
+        "sides": [_side(*pair, ports, numbers) for pair in zip(comparison.sides, pictures, strict=True)],
     }
 
 
-def _side(side: Side, all_ports: list[Port], file_numbers: Mapping[Path, int]) -> dict[str, object]:
+def _side(side: Side, picture: Picture, all_ports: list[Port], file_numbers: Mapping[Path, int]) -> dict[str, object]:
     """Rows are lists, to keep the page small. page.js names their fields."""
-    picture, code = side.picture, side.record.program.code
-    assert picture
+    code = side.record.program.code
     causes = list(dict.fromkeys(event.cause for event in picture.events))
 
     def instruction(instr: Instr, position: int) -> list[object]:

@@ -1,0 +1,84 @@
+"""Schedules hand-written code in its own registers, and in new ones where the IR can say it, and keeps the better."""
+
+from dataclasses import replace
+
+from amxgen.codegen.conclude import Decision, conclude
+from amxgen.codegen.lift.lifter import lift
+from amxgen.codegen.lift.loops import in_loops
+from amxgen.codegen.lift.pinned import PinnedPlanner, rolled_program
+from amxgen.codegen.lift.reference import Reference
+from amxgen.codegen.lift.splitting import split_into_singles
+from amxgen.codegen.lift.vectors import NotInIrError
+from amxgen.codegen.lift.written import Written
+from amxgen.codegen.plans import CODE_LIMIT, Effort, Planner, Timed
+from amxgen.codegen.program import SCRATCH
+from amxgen.codegen.record import RETUNED, Record, Trial
+from amxgen.errors import InputError, ToolError
+from amxgen.files import writable
+from amxgen.ir.kernel import Kernel
+from amxgen.ir.storage import Buffer
+from amxgen.isa import ElementType
+from amxgen.models import Model, simulate
+
+LIFTED, PINNED = "reassigned", "as written"
+_WORTH_ITS_SIZE = 0.97  # past the code limit, a candidate must beat a smaller one by this much
+_MOST_GROWTH = 4
+
+
+def reschedule(
+    kernel: Kernel, written: Written, runnable: Written, model: Model, effort: Effort, *, command: str, source: str
+) -> tuple[Record, float]:
+    """With the cycles of `runnable`, which is the code as written, with what the SoC lacks split up.
+
+    `kernel` has no body. `command` asks for the same again, and `source` is the original's digest.
+    """
+    kernel = replace(kernel, choices={"registers": PINNED})
+    pinned = PinnedPlanner(kernel, model, rolled_program(runnable))
+    candidates: dict[Planner, Timed] = {pinned: pinned.search(effort)}
+    notes = []
+    try:
+        lifted = Planner(_lifted(kernel, written), model)
+        look = lifted.first_look()
+        hopeful = look.lower_bound <= candidates[pinned].cycles  # as `generate` prunes its variants
+        candidates[lifted] = lifted.search(effort) if hopeful else look
+    except (NotInIrError, InputError, ToolError) as error:
+        advice = ", which the IR cannot say" if isinstance(error, NotInIrError) else ""
+        notes.append(f"{error}{advice}; so the code keeps its registers, and is only reordered")
+    before = simulate(Reference(runnable, kernel.arguments).trace, model)
+    winner = _winner(candidates, before)
+    trials = [
+        Trial(
+            choices=dict(planner.kernel.choices),
+            cost=timed.trace.cost(model.generation),
+            cycles=round(_cycles(timed), 1),
+            verdict="won" if planner is winner else "lost: no faster, for its size",
+        )
+        for planner, timed in candidates.items()
+    ]
+    decision = Decision(candidates[winner].plan, trials, {RETUNED: writable(command)}, effort, source, before)
+    record, _ = conclude(winner.kernel, model, decision, winner)
+    search = record.search.model_copy(update={"notes": [*map(writable, notes), *record.search.notes]})
+    return record.model_copy(update={"search": search}).sealed(), before
+
+
+def _lifted(signature: Kernel, written: Written) -> Kernel:
+    singles = split_into_singles(written)
+    scratch = Buffer(SCRATCH, "scratch", ElementType.u16, (singles.scratch_bytes // 2,), 16, signature.at)
+    body = in_loops(lift(singles, {buffer.name: buffer for buffer in (*signature.arguments, scratch)}))
+    return replace(signature, scratch=(scratch,), body=body, choices={"registers": LIFTED})
+
+
+def _cycles(timed: Timed) -> float:
+    return max(timed.cycles, timed.lowered.core_cycles)
+
+
+def _winner(candidates: dict[Planner, Timed], before: float) -> Planner:
+    """The fastest, unless a far smaller one is nearly as fast."""
+    smallest = min(timed.lowered.code_bytes for timed in candidates.values())
+
+    def merit(planner: Planner) -> tuple[bool, float, int]:
+        cycles, size = _cycles(candidates[planner]), candidates[planner].lowered.code_bytes
+        bloated = size > max(CODE_LIMIT, _MOST_GROWTH * smallest)
+        return cycles > before, cycles / (_WORTH_ITS_SIZE if bloated else 1), size
+
+    return min(candidates, key=merit)

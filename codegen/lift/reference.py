@@ -1,0 +1,88 @@
+"""The original code as a specification, which is run on the emulator."""
+
+from collections.abc import Sequence
+from itertools import accumulate
+
+import numpy as np
+
+from amxgen.codegen.lift.written import STORES, Written
+from amxgen.codegen.program import CONSTANTS, SCRATCH
+from amxgen.errors import InputError
+from amxgen.ir.kernel import Array
+from amxgen.ir.storage import SLACK_BYTES, Buffer
+from amxgen.isa import FORMS, STATE_BYTES, Generation, Trace
+from amxgen.machine import Emulator
+
+_TRIES = 3
+
+
+class Reference:
+    """Lays the buffers, the scratch and the constants end to end."""
+
+    def __init__(self, written: Written, buffers: Sequence[Buffer]) -> None:
+        self.written, self.buffers = written, buffers
+        self.outputs = [buffer for buffer in buffers if buffer.role != "input"]
+        sizes = {buffer.name: buffer.footprint for buffer in buffers}
+        sizes |= {SCRATCH: written.scratch_bytes, CONSTANTS: len(written.constants)}
+        *starts, self.end = accumulate(sizes.values(), initial=0)
+        self.bases = dict(zip(sizes, starts, strict=True))
+        self.trace = Trace.of(
+            (opcode, operand + offset + self.bases.get(pointer or "", 0))
+            for (opcode, operand), _, pointer, offset in written.lines
+        )
+
+    def __call__(self, *inputs: Array) -> tuple[Array, ...]:
+        """The outputs from the inputs, as a kernel's specification gives them."""
+        state = np.zeros(self.end + STATE_BYTES, np.uint8)
+        for buffer, array in zip((one for one in self.buffers if one.role != "output"), inputs, strict=True):
+            state[self.place(buffer)] = array.astype(buffer.dtype.numpy).view(np.uint8)
+        return self._run(state)
+
+    def place(self, buffer: Buffer) -> slice:
+        return slice(self.bases[buffer.name], self.bases[buffer.name] + buffer.size)
+
+    def _run(self, state: Array) -> tuple[Array, ...]:
+        """From memory followed by the registers."""
+        memory = state[: self.end].copy()
+        memory[self.bases[CONSTANTS] :] = np.frombuffer(self.written.constants, np.uint8)
+        emulator = Emulator(Generation.M3, on=self.trace[0] != FORMS["set"]())
+        emulator.registers[:] = state[self.end :]
+        emulator.run(self.trace, memory)
+        return tuple(memory[self.place(buffer)].view(buffer.dtype.numpy) for buffer in self.outputs)
+
+    def _states(self) -> list[Array]:
+        random = np.random.default_rng(0)
+        return [np.frombuffer(random.bytes(self.end + STATE_BYTES), np.uint8) for _ in range(_TRIES)]
+
+    def agrees_with(self, other: "Reference") -> bool:
+        """On random memory and registers. The two must be laid out alike."""
+        return all(all(map(np.array_equal, self._run(state), other._run(state))) for state in self._states())
+
+    def check_determined(self) -> None:
+        """Raises InputError if an output depends on anything that the calling convention leaves arbitrary."""
+        arbitrary = {
+            "what X, Y or Z held on entry; start with set if it counts on zeros": slice(self.end, None),
+            "scratch that is read before it is written": slice(self.bases[SCRATCH], self.bases[CONSTANTS]),
+        }
+        for buffer in self.buffers:
+            place = self.place(buffer)
+            slack = slice(place.stop, place.stop + SLACK_BYTES)
+            arbitrary[f"bytes past the {buffer.size} of {buffer.name}; give its size with any padding"] = slack
+            if buffer.role == "output":
+                arbitrary[f"what {buffer.name} held on entry; describe it as inout, or check its size"] = place
+        for state in self._states():
+            expected = self._run(state)
+            for cause, place in arbitrary.items():
+                changed = state.copy()
+                changed[place] = changed[place][::-1] ^ 0x5A
+                for buffer, one, other in zip(self.outputs, expected, self._run(changed), strict=True):
+                    if (differing := np.flatnonzero(one != other)).size:
+                        raise InputError(f"{self._blame(buffer, int(differing[0]))} depends on {cause}")
+
+    def _blame(self, buffer: Buffer, element: int) -> str:
+        byte = element * buffer.dtype.width
+        for line in reversed(self.written.lines):
+            stores = line.pointer == buffer.name and line.instruction.opcode in STORES
+            if stores and 0 <= byte - line.offset < line.decoded.effects.memory_written:
+                return f"{line.at}: `{line.decoded}` stores {buffer.name}[{element}], which"
+        return f"{buffer.at.path}: {buffer.name}[{element}] is never stored, so it"

@@ -1,0 +1,60 @@
+"""Keeps schedules that have passed the self-test, under a digest of all that the schedule and the verdict rest on."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from functools import cache as memoised
+from importlib.metadata import version
+from pathlib import Path
+
+from pydantic import BaseModel
+
+import amxgen
+from amxgen import cache
+from amxgen.codegen.conclude import model_digest
+from amxgen.codegen.record import Record
+from amxgen.files import digest
+from amxgen.ir.kernel import Choice, Kernel
+from amxgen.ir.trials import trials
+from amxgen.models import Model
+
+_LIBRARIES = ("jinja2", "numpy", "ortools", "pyelftools", "slothy", "unicorn", "ziglang")
+_NOT_INVOLVED = ("cli", "generated", "harness_c", "kem_c", "kernels_clean", "report")
+
+
+class Made(BaseModel):
+    """A record with the files that it makes, and the digest of the specification that they were tested against."""
+
+    record: Record
+    files: dict[str, str]
+    specification: str
+
+
+def name_for(source_digest: str, model: Model, effort: str, choices: Mapping[str, Choice]) -> str:
+    asked = {name: str(value) for name, value in sorted(choices.items())}
+    return f"schedules/{digest(json.dumps([source_digest, model_digest(model), effort, asked, _tool_digest()]))}.json"
+
+
+def read(name: str) -> Made | None:
+    content = cache.read(name)
+    return Made.model_validate_json(content) if content else None
+
+
+def write(name: str, made: Made) -> None:
+    cache.write(name, made.model_dump_json().encode())
+
+
+def specification_digest(kernel: Kernel) -> str:
+    """Of its results on every input that the checks try. Its text would not do, since it may call anything."""
+    results = (array.tobytes() for trial in trials(kernel) for array in trial.expected.values())
+    return hashlib.sha256(b"".join(results)).hexdigest()
+
+
+@memoised
+def _tool_digest() -> str:
+    package, key = Path(amxgen.__file__).parent, hashlib.sha256(repr([*map(version, _LIBRARIES)]).encode())
+    for part in sorted(package.iterdir()):
+        for path in (part, *sorted(part.rglob("*"))) if part.name not in _NOT_INVOLVED else ():
+            if path.suffix in (".py", ".c", ".h", ".inc", ".j2"):
+                key.update(hashlib.sha256(path.read_bytes()).digest())
+    return key.hexdigest()

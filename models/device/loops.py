@@ -1,0 +1,87 @@
+"""How a microbenchmark is written, as runs of instructions with stepped operands; its trace and its C macros out."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from amxgen.files import digest
+from amxgen.isa import Builder, Generation, Instruction, Opcode, Trace
+
+_WORD = 1 << 64
+Write = Callable[[Builder, int], None]
+
+
+class Run(NamedTuple):
+    """The instructions, `times` over, with each one's operand growing by its step."""
+
+    times: int
+    instructions: tuple[Instruction, ...]
+    steps: tuple[int, ...]
+
+
+def run(times: int, *writers: Write) -> Run:
+    """Each writer emits one instruction for a trip's number. Addresses are offsets into the harness's memory."""
+
+    def trip(number: int) -> tuple[Instruction, ...]:
+        builder = Builder()
+        for write in writers:
+            write(builder, number)
+        return tuple(builder.trace())
+
+    first, second = trip(0), trip(min(1, times - 1))
+    steps = tuple((b.operand - a.operand) % _WORD for a, b in zip(first, second, strict=True))
+    made = Run(times, first, steps)
+    assert _trip(made, times - 1) == trip(times - 1), "operands must step evenly"
+    return made
+
+
+def _trip(one: Run, number: int) -> tuple[Instruction, ...]:
+    return tuple(
+        Instruction(opcode, (operand + number * step) % _WORD)
+        for (opcode, operand), step in zip(one.instructions, one.steps, strict=True)
+    )
+
+
+@dataclass(frozen=True)
+class Microbenchmark:
+    name: str
+    runs: Sequence[Run]
+    since: Generation = Generation.M1
+
+    @cached_property
+    def trace(self) -> Trace:
+        return Trace.of([each for one in self.runs for number in range(one.times) for each in _trip(one, number)])
+
+    @cached_property
+    def digest(self) -> str:
+        """Results keep it, so that a timing is never set against other instructions than those which ran."""
+        return digest(self._body)[:12]
+
+    @property
+    def text(self) -> str:
+        """In the macros of harness_c/microbenchmark_code.c."""
+        valid_on = sum(1 << chip - 1 for chip in self.trace.valid_on(self.since))
+        return f'BEGIN({self.name}, {valid_on:#x}, "{self.digest}")\n{self._body}END\n'
+
+    @property
+    def _body(self) -> str:
+        return "".join(f"  {' '.join(_macros(one))}\n" for one in self.runs)
+
+
+def _macros(one: Run) -> Iterator[str]:
+    """x0 is the memory. The nth instruction has its operand in x(2n + 1), and its step in the next register."""
+    body = []
+    for n, ((opcode, operand), step) in enumerate(zip(one.instructions, one.steps, strict=True)):
+        register = 2 * n + 1
+        if opcode == Opcode.SET_CLR:
+            body.append(f"SWITCH({operand})")
+            continue
+        yield f"SET({register}, {operand:#x})"
+        if opcode <= Opcode.STZI:
+            yield f"ADD({register}, 0)"
+        body.append(f"ISSUE({int(opcode)}, {register})")
+        if step:
+            yield f"SET({register + 1}, {step:#x})"
+            body.append(f"ADD({register}, {register + 1})")
+    yield from (f"REPEAT({one.times})", *body, "AGAIN")

@@ -1,0 +1,48 @@
+"""The harness's results files in; the measurements that may stand beside a schedule, and why others may not, out."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Protocol
+
+from amxgen.models.device.results import Measured, measured, read_results
+
+
+class Schedule(Protocol):
+    """What ties a measurement to a schedule record."""
+
+    kernel: str
+    soc: str
+    digest: str
+
+
+class Runs:
+    def __init__(self, paths: Sequence[Path] = ()) -> None:
+        self._results = {path: read_results(path) for path in paths}
+
+    def of(self, record: Schedule) -> list[Measured]:
+        """Of this very schedule."""
+        return [
+            one for one in measured(self._results.values(), record.kernel, record.soc) if one.digest == record.digest
+        ]
+
+    def absences(self, kernel: str) -> list[str]:
+        return [
+            f"{path.name} holds no timing of {kernel}."
+            for path, results in self._results.items()
+            if not any(one.name == kernel and one.timings for one in results.kernels)
+        ]
+
+    def notes(self, record: Schedule) -> list[str]:
+        """What the files hold that is not shown."""
+        notes = []
+        for path, results in self._results.items():
+            own = [one for one in results.kernels if (one.name, one.target) == (record.kernel, record.soc)]
+            what = f"{record.kernel} for {record.soc}"
+            if results.why_no_cycles:
+                notes.append(f"{path.name} is not shown: {results.why_no_cycles}.")
+            elif any(one.digest != record.digest for one in own):
+                notes.append(f"{path.name} holds another schedule of {what}, which is not shown.")
+            else:
+                failed = [one.verdict for one in own if one.verdict in ("wrong", "crashed")]
+                notes += [f"{path.name}: {what} failed on {results.machine.label} ({verdict})." for verdict in failed]
+        return notes

@@ -1,0 +1,64 @@
+"""Clean kernels in; vectors.inc, with each one's buffers and the digests of what its specification computes, out.
+
+The harness makes the same inputs and takes the same digest, in harness_c/arrays.c. No schedule plays any part.
+"""
+
+import re
+from collections.abc import Iterable
+from math import prod
+
+import numpy as np
+from numpy.typing import NDArray
+
+from amxgen.ir.kernel import Array, Kernel
+from amxgen.ir.storage import Buffer
+from amxgen.machine import kem_library
+
+_TRIALS = ("random", "extreme", "all-ones")
+_Words = NDArray[np.uint64]
+
+
+def vectors_text(kernels: Iterable[tuple[Kernel, str]]) -> str:
+    """Each kernel comes with the name that its portable version would have in the KEM library."""
+    header = (kem_library.ROOT / "src/portable.h").read_text(encoding="utf-8")
+    portable = set(re.findall(r"amxkem_portable_(\w+)", header))
+    return "".join(_row(kernel, name in portable) for kernel, name in kernels)
+
+
+def _row(kernel: Kernel, has_portable: bool) -> str:
+    digests = ", ".join(f"{_digest(kernel, trial):#018x}" for trial in _TRIALS)
+    buffers = ", ".join(
+        f"{{{one.role.upper()}, {one.dtype.width}, {one.bits}, {prod(one.shape)}}}" for one in kernel.arguments
+    )
+    portable = f"PORTABLE({kernel.name})" if has_portable else "NULL"
+    return f'{{"{kernel.name}", {portable}, {{{digests}}},\n {{{buffers}}}}},\n'
+
+
+def _digest(kernel: Kernel, trial: str) -> int:
+    def places(buffer: Buffer) -> _Words:
+        return np.arange(prod(buffer.shape), dtype=np.uint64) + np.uint64(kernel.arguments.index(buffer) + 1 << 28)
+
+    expected = kernel.expected({one.name: _input(trial, one, places(one)) for one in kernel.inputs})
+    total = 0
+    for one in kernel.outputs:
+        values = expected[one.name].ravel().astype(np.uint64) & np.uint64((1 << one.bits) - 1)
+        total += int(_mix(places(one) << np.uint64(32) | values).sum())
+    return total % (1 << 64)
+
+
+def _input(trial: str, buffer: Buffer, places: _Words) -> Array:
+    if trial == "all-ones":
+        return np.full(buffer.shape, -1).astype(buffer.dtype.numpy)
+    values: Array = _mix(places)
+    if trial == "extreme":
+        sign = 1 << buffer.dtype.bits - 1
+        extremes = np.array([0, 1, sign - 1, sign, -1])
+        values = extremes[values % np.uint64(len(extremes))]
+    return values.astype(buffer.dtype.numpy).reshape(buffer.shape)
+
+
+def _mix(values: _Words) -> _Words:
+    """SplitMix64's output function."""
+    values = (values ^ values >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
+    values = (values ^ values >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
+    return values ^ values >> np.uint64(31)

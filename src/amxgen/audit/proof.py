@@ -1,0 +1,150 @@
+"""One execution and its clean kernel in; equivalence, correctness, independence of leftovers and the residue out."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from amxgen.audit.comparison import SWEPT_BITS, Agreement, Difference, compare, dependence_on_unspecified
+from amxgen.audit.cone import Cone
+from amxgen.audit.core import STORES, Convention, Execution
+from amxgen.audit.specification import execute_specification
+from amxgen.audit.symbolic import Symbolic
+from amxgen.audit.terms import NotProved, Terms
+from amxgen.audit.verdict import Check, Finding, Ranges, Residue, Status
+from amxgen.ir.interpreter import last_store
+from amxgen.ir.kernel import Kernel
+from amxgen.ir.meaning import Evaluation, initial_contents
+from amxgen.ir.storage import SLACK_BYTES, Buffer, element_name
+from amxgen.isa import decode
+from amxgen.isa.domain import Bytes, literal
+from amxgen.isa.execution import Amx
+
+_MEMORY_PROVED = "in bounds and aligned, registers preserved, and no output depends on slack, scratch or AMX's state"
+_SUSPECTS = 4
+
+
+@dataclass(frozen=True)
+class Proof:
+    findings: Mapping[Check, Finding]
+    residue: Residue | None
+
+
+def prove(kernel: Kernel, convention: Convention, execution: Execution) -> Proof:
+    try:
+        return _Prover(kernel, convention, execution).proof()
+    except NotProved as limit:
+        return unproved(Finding(Status.NOT_PROVED, str(limit)))
+
+
+def unproved(finding: Finding) -> Proof:
+    return Proof(dict.fromkeys((Check.EQUIVALENCE, Check.CORRECTNESS, Check.MEMORY_AND_ABI), finding), None)
+
+
+class _Prover:
+    def __init__(self, kernel: Kernel, convention: Convention, execution: Execution) -> None:
+        self._kernel, self._convention, self._execution = kernel, convention, execution
+        self._graph = graph = Symbolic()
+        self._inputs = {b.name: graph.variables(b.name, b.shape, b.dtype.bits, is_input=True) for b in kernel.inputs}
+        self._given = {b.name: graph.write(self._inputs[b.name].ravel(), b.dtype.width) for b in kernel.inputs}
+        contents = [initial_contents(graph, buffer, self._given) for buffer in kernel.arguments]
+        contents.append(graph.unspecified("initial scratch", convention.scratch_bytes))
+        memory = np.concatenate([np.zeros(convention.constants_start, np.int64), literal(graph, execution.constants)])
+        for area, content in zip(convention.areas, contents, strict=True):
+            memory[area.start : area.start + area.size] = content
+        trace = execution.trace
+        amx = Amx(graph, graph.unspecified_registers(), memory)
+        amx.run(trace, trace.addresses.astype(np.int64), convention.generations[0])
+        self._final = {area.name: memory[area.start : area.start + area.size] for area in convention.areas}
+        self._outputs = self._elements({out: self._final[out.name][: out.size] for out in kernel.outputs})
+
+    def _elements(self, contents: Mapping[Buffer, Bytes]) -> dict[str, Terms]:
+        """Each output in row-major order, right in the bits that count."""
+        return {out.name: self._graph.read(content, out.dtype, out.bits) for out, content in contents.items()}
+
+    def proof(self) -> Proof:
+        kernel, clean = self._kernel, self._elements(Evaluation(self._graph, self._kernel, self._given).run())
+        # No bit of an output may depend on leftovers, not even those that do not count.
+        equivalence = whole = self._against(clean, "the clean kernel", every_bit=True)
+        if whole.status is not Status.PROVED and any(out.bits < out.dtype.bits for out in kernel.outputs):
+            equivalence = self._against(clean, "the clean kernel")
+        try:
+            wanted = execute_specification(self._graph, kernel, self._inputs)
+        except NotProved as limit:
+            correctness = Finding(Status.NOT_PROVED, str(limit), source=str(kernel.specification.at))
+        else:
+            correctness = self._against(wanted, "the specification", with_degree=True)
+        # The clean kernel has no variable in common with the code's leftovers, so whatever equals it ignores them.
+        memory = Finding(Status.PROVED, _MEMORY_PROVED) if whole.status is Status.PROVED else self._independence()
+        findings = {Check.EQUIVALENCE: equivalence, Check.CORRECTNESS: correctness, Check.MEMORY_AND_ABI: memory}
+        return Proof(findings, self._residue())
+
+    def _against(
+        self, wanted: Mapping[str, Terms], reference: str, *, every_bit: bool = False, with_degree: bool = False
+    ) -> Finding:
+        methods, open_question = [], None
+        for out in self._kernel.outputs:
+            bits = out.dtype.bits if every_bit else out.bits
+            outcome = compare(self._graph, self._outputs[out.name], wanted[out.name], bits, out.dtype.lanes)
+            if isinstance(outcome, Agreement):
+                methods.append(self._method(out, outcome, wanted[out.name] if with_degree else None))
+                continue
+            element = element_name(out.name, out.shape, outcome.position)
+            if isinstance(outcome, Difference):
+                counted = f" in its low {bits} bits" if bits < out.dtype.bits else ""
+                detail = f"{element} is {outcome.got}{counted}, but {reference} gives {outcome.wanted}"
+                return self._blamed(Finding(Status.FAILED, detail, examples=(outcome.example,)), out, outcome.position)
+            finding = Finding(Status.NOT_PROVED, f"comparing {element} with {reference}: {outcome.reason}")
+            open_question = open_question or self._blamed(finding, out, outcome.position)
+        return open_question or Finding(Status.PROVED, "; ".join(methods))
+
+    def _method(self, out: Buffer, agreement: Agreement, wanted: Terms | None) -> str:
+        subject, swept = f"{out.name}, {agreement.elements:,} elements", agreement.swept
+        if swept:
+            some = "" if swept == agreement.elements else f" in {swept:,} and identical in the others"
+            values = 1 << min(SWEPT_BITS, max(buffer.dtype.bits for buffer in self._kernel.inputs or (out,)))
+            return f"{subject}: lane-wise{some}, and equal on all {values:,} values in each lane"
+        if wanted is not None and (bound := Cone(self._graph, wanted).degree(out.bits)):
+            shifted = f" before a shift by {bound.shift}" if bound.shift else ""
+            modulus = f"2^{out.bits + bound.shift}"
+            return f"{subject}: polynomials of degree {bound.degree} modulo {modulus}{shifted}, with equal coefficients"
+        return f"{subject}: identical normal forms"
+
+    def _blamed(self, finding: Finding, out: Buffer, position: int) -> Finding:
+        """Names the instruction and the clean line that store the element last."""
+        trace, generation = self._execution.trace, self._convention.generations[0]
+        byte = self._convention.areas[self._kernel.arguments.index(out)].start + position * out.dtype.width
+        distances = byte - trace.addresses.astype(np.int64)
+        instruction = "none stores it"
+        for index in np.flatnonzero(np.isin(trace.opcodes, STORES) & (distances >= 0) & (distances < 128)).tolist():
+            if distances[index] < decode(trace[index], generation).effects.memory_written:
+                instruction = f"{self._execution.describe(index, generation)} stores it"
+        source = last_store(self._kernel, out, position) or out.at
+        return replace(finding, instruction=instruction, source=str(source))
+
+    def _independence(self) -> Finding:
+        graph, open_question = self._graph, None
+        for out in self._kernel.outputs:
+            terms = self._outputs[out.name]
+            cone = Cone(graph, terms)
+            suspects = np.flatnonzero(cone.highest(1 - graph.is_input(cone.variables))).tolist()
+            for position in suspects[:: len(suspects) // _SUSPECTS + 1]:
+                element = element_name(out.name, out.shape, position)
+                if example := dependence_on_unspecified(graph, int(terms[position]), out.dtype.bits):
+                    culprit = next(name for name in example.elements if name.partition("[")[0] not in self._inputs)
+                    failure = Finding(Status.FAILED, f"{element} depends on {culprit}", examples=(example,))
+                    return self._blamed(failure, out, position)
+                detail = f"{element} may depend on slack, scratch or AMX's state on entry"
+                open_question = open_question or Finding(Status.NOT_PROVED, detail)
+        return open_question or Finding(Status.PROVED, _MEMORY_PROVED)
+
+    def _residue(self) -> Residue:
+        slack = {out.name: self._holding_input(self._final[out.name][-SLACK_BYTES:]) for out in self._kernel.outputs}
+        scratch = self._holding_input(self._final[self._convention.areas[-1].name])
+        return Residue(scratch, {name: ranges for name, ranges in slack.items() if ranges})
+
+    def _holding_input(self, content: Bytes) -> Ranges:
+        cone = Cone(self._graph, np.append(content >> 5, 0))
+        held = cone.highest(self._graph.is_input(cone.variables).astype(np.int64))
+        edges = np.flatnonzero(np.diff(held, prepend=0)).tolist()
+        return tuple(zip(edges[::2], edges[1::2], strict=True))

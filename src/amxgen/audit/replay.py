@@ -1,0 +1,95 @@
+"""Concrete runs in Unicorn. They check the audit's own model of the machine, and find inputs where it gives up."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from amxgen.audit.core import Convention, Execution
+from amxgen.audit.verdict import Check, Example, Finding, Status
+from amxgen.errors import ToolError
+from amxgen.ir.interpreter import first_difference, interpret
+from amxgen.ir.kernel import Array, Kernel
+from amxgen.ir.storage import element_name
+from amxgen.isa import Opcode
+from amxgen.machine import Fault
+from amxgen.machine.convention.caller import Caller
+
+_RANDOM_INPUTS = 16
+
+
+def fills(met: Iterable[int]) -> list[int]:
+    """The 16-bit values likeliest to show a dependence on data that met these constants."""
+    return list(dict.fromkeys([0, 0xFFFF, 1, *sorted(met)[:8]]))
+
+
+class Replay:
+    def __init__(self, kernel: Kernel, convention: Convention, execution: Execution, symbol: str) -> None:
+        program = execution.program
+        self._kernel, self._generation, self._execution = kernel, convention.generations[0], execution
+        self._symbol, self._random = symbol, np.random.default_rng(0)
+        self._caller = Caller(kernel, program.image, convention.scratch_bytes, compiled=program.path.suffix == ".c")
+
+    def _run(self, inputs: dict[str, Array]) -> dict[str, Array]:
+        raw = self._execution.raw
+        outputs, trace = self._caller.call(self._symbol, self._generation, inputs, self._random, raw=raw)
+        ran, followed = trace.select(trace.opcodes != Opcode.SET_CLR), self._execution.trace
+        same = np.array_equal(ran.operands ^ ran.addresses, followed.operands ^ followed.addresses)
+        if not same or not np.array_equal(ran.opcodes, followed.opcodes):
+            raise ToolError(
+                f"{self._execution.program}: Unicorn and the audit disagree on what {self._symbol} executes"
+            )
+        return outputs
+
+    def _random_inputs(self) -> dict[str, Array]:
+        return {
+            buffer.name: np.frombuffer(self._random.bytes(buffer.size), buffer.dtype.numpy).reshape(buffer.shape)
+            for buffer in self._kernel.inputs
+        }
+
+    def confirm(self, *, proved: bool) -> Finding | None:
+        """One random run. Once correctness is `proved`, a wrong result is the audit's own fault."""
+        inputs = self._random_inputs()
+        try:
+            outputs = self._run(inputs)
+        except Fault as fault:
+            return Finding(Status.FAILED, str(fault))
+        if proved and (difference := first_difference(self._kernel, outputs, self._kernel.expected(inputs))):
+            raise ToolError(f"{self._execution.program}: the audit's proof and Unicorn disagree: {difference}")
+        return None
+
+    def _candidates(self) -> Iterator[tuple[dict[str, Array], int | None]]:
+        for fill in fills(self._execution.met):
+            yield {b.name: np.full(b.shape, fill).astype(b.dtype.numpy) for b in self._kernel.inputs}, fill
+        for _ in range(_RANDOM_INPUTS):
+            yield self._random_inputs(), None
+
+    def refute(self, check: Check) -> Finding | None:
+        """Tries some inputs against the clean kernel, or against the specification."""
+        kernel = self._kernel
+        for inputs, fill in self._candidates():
+            try:
+                outputs = self._run(inputs)
+            except Fault:
+                return None  # `confirm` reports it
+            clean = check is Check.EQUIVALENCE
+            if difference := first_difference(
+                kernel, outputs, interpret(kernel, inputs).outputs if clean else kernel.expected(inputs)
+            ):
+                source, _, detail = difference.rpartition(": ")
+                detail = detail.replace("the specification", "the clean kernel") if clean else detail
+                return Finding(
+                    Status.FAILED,
+                    detail,
+                    source=source,
+                    examples=_listed(inputs) if fill is None else (Example(fill=fill),),
+                )
+        return None
+
+
+def _listed(inputs: dict[str, Array]) -> tuple[Example, ...]:
+    elements = {
+        element_name(name, array.shape, position): value
+        for name, array in inputs.items()
+        for position, value in enumerate(array.ravel().tolist())
+    }
+    return (Example(elements),)

@@ -1,0 +1,99 @@
+"""Two AMX traces over the same buffers in; whether they leave the same bytes for all initial contents out."""
+
+from collections.abc import Sequence
+from itertools import accumulate
+from typing import NamedTuple
+
+import numpy as np
+
+from amxgen.audit.comparison import Difference, Undecided, compare
+from amxgen.audit.symbolic import Symbolic
+from amxgen.audit.terms import NotProved, Numbers
+from amxgen.audit.verdict import Finding, Status
+from amxgen.errors import InputError
+from amxgen.isa import REGISTER_BYTES, ElementType, Generation, Opcode, Trace, decode
+from amxgen.isa.domain import Bytes, literal
+from amxgen.isa.execution import Amx
+
+
+class Extent(NamedTuple):
+    """A buffer at the address that the traces use for it."""
+
+    name: str
+    address: int
+    size: int
+    compared: bool = True
+    """False for scratch, whose final contents do not matter."""
+    content: bytes | None = None
+    """For constants. Other buffers start with arbitrary contents."""
+
+
+def traces_equivalent(
+    original: Trace, candidate: Trace, buffers: Sequence[Extent], generation: Generation, *, registers: bool = False
+) -> Finding:
+    """Both start from the same arbitrary memory and AMX state. With `registers`, X, Y and Z must end alike too.
+
+    Raises InputError if the original leaves its buffers. Alignment, and the pairing of set and clr, are not checked.
+    """
+    starts = list(accumulate((buffer.size for buffer in buffers), initial=0))
+    positions = [_positions(original, buffers, starts, generation)]
+    try:
+        positions.append(_positions(candidate, buffers, starts, generation))
+    except InputError as error:
+        return Finding(Status.FAILED, str(error))
+    try:
+        graph = Symbolic()
+        contents = [
+            graph.unspecified(one.name, one.size)
+            if one.content is None
+            else literal(graph, one.content.ljust(one.size, b"\0")[: one.size])
+            for one in buffers
+        ]
+        state, finals = graph.unspecified_registers(), []
+        for trace, places in zip((original, candidate), positions, strict=True):
+            amx = Amx(graph, state, np.concatenate([*contents, np.empty(0, np.int64)]))
+            amx.run(trace, places, generation)
+            parts = [
+                (one.name, amx.memory[at : at + one.size])
+                for one, at in zip(buffers, starts, strict=False)
+                if one.compared
+            ]
+            finals.append(parts + [("the AMX state", amx.registers())] * registers)
+        findings = [_compare(graph, name, got, wanted) for (name, wanted), (_, got) in zip(*finals, strict=True)]
+    except NotProved as limit:
+        return Finding(Status.NOT_PROVED, str(limit))
+    proved = Finding(Status.PROVED, "the two traces leave the same bytes, whatever the buffers and registers held")
+    return max([proved, *filter(None, findings)], key=lambda finding: finding.status.severity)
+
+
+def _compare(graph: Symbolic, name: str, got: Bytes, wanted: Bytes) -> Finding | None:
+    if np.array_equal(got, wanted):
+        return None
+    got, wanted = (graph.read(np.pad(side, (0, len(side) % 2)), ElementType.u16, 16) for side in (got, wanted))
+    outcome = compare(graph, got, wanted, 16, REGISTER_BYTES // 2)
+    if isinstance(outcome, Difference):
+        detail = f"16-bit word {outcome.position} of {name} is {outcome.got}, but the original leaves {outcome.wanted}"
+        return Finding(Status.FAILED, detail, examples=(outcome.example,))
+    if isinstance(outcome, Undecided):
+        return Finding(Status.NOT_PROVED, f"comparing 16-bit word {outcome.position} of {name}: {outcome.reason}")
+    return None
+
+
+def _positions(trace: Trace, buffers: Sequence[Extent], starts: Sequence[int], generation: Generation) -> Numbers:
+    """Where each access lies once the buffers are laid end to end."""
+    instructions, which = trace.distinct
+    effects = [decode(one, generation).effects if one.opcode <= Opcode.STZI else None for one in instructions]
+    sizes = np.array([one.memory_read + one.memory_written if one else 0 for one in effects], np.int64)[which]
+    addresses, positions, stray = trace.addresses.astype(np.int64), np.zeros(len(trace), np.int64), sizes > 0
+    for number, buffer in enumerate(buffers):
+        if any(
+            max(one.address, buffer.address) < min(one.address + one.size, buffer.address + buffer.size)
+            for one in buffers[:number]
+        ):
+            raise InputError(f"the buffer {buffer.name} overlaps another")
+        inside = stray & (addresses >= buffer.address) & (addresses + sizes <= buffer.address + buffer.size)
+        positions[inside], stray = addresses[inside] - buffer.address + starts[number], stray & ~inside
+    if stray.any():
+        index = int(stray.argmax())
+        raise InputError(f"instruction {index}, `{decode(trace[index], generation)}`, is not inside any one buffer")
+    return positions

@@ -1,0 +1,137 @@
+"""What each operation of a kernel means, in any domain.
+
+With numbers this is the interpreter, with dependence the check of definedness, and with terms the audit's clean side.
+"""
+
+from collections.abc import Mapping
+from functools import reduce
+
+import numpy as np
+
+from amxgen.ir import ops
+from amxgen.ir.affine import Index
+from amxgen.ir.kernel import Kernel
+from amxgen.ir.storage import SLACK_BYTES, VECTOR_BYTES, Buffer, Tile
+from amxgen.isa import ElementType
+from amxgen.isa.domain import Bytes, Domain, Lanes, literal, looked_up, negated, requantised, searched
+from amxgen.isa.products import HeldProducts, may_hold_back
+
+
+def initial_contents(domain: Domain, buffer: Buffer, inputs: Mapping[str, Bytes]) -> Bytes:
+    """A buffer and its slack on entry."""
+    name = buffer.name
+    content = inputs[name] if name in inputs else domain.unspecified(f"initial {name}", buffer.size)
+    return np.concatenate([content, domain.unspecified(f"slack of {name}", SLACK_BYTES)])
+
+
+class Evaluation:
+    """One run of a kernel. Vectors, tiles and memory are all kept as bytes."""
+
+    def __init__(self, domain: Domain, kernel: Kernel, inputs: Mapping[str, Bytes]) -> None:
+        self.domain, self.kernel = domain, kernel
+        self.memory = {one: initial_contents(domain, one, inputs) for one in kernel.arguments + kernel.scratch}
+        self.values: dict[ops.Vector, Bytes] = {}
+        self.trips: dict[Index, int] = {}
+        self._tiles: dict[Tile, Bytes] = {}
+        self._held: dict[Tile, dict[tuple[ElementType, ElementType], HeldProducts]] = {}
+
+    def run(self) -> dict[Buffer, Bytes]:
+        """The outputs, without their slack."""
+        for op in ops.execution(self.kernel.body, self.trips):
+            if isinstance(op, ops.Vector):
+                self.values[op] = self.evaluate(op)
+            else:
+                self.perform(op)
+        return {buffer: self.memory[buffer][: buffer.size] for buffer in self.kernel.outputs}
+
+    def tile(self, tile: Tile) -> Bytes:
+        """By row, column and byte."""
+        for products in self._held.pop(tile, {}).values():
+            products.add_to(self.domain, self._tiles[tile])
+        return self._tiles[tile]
+
+    def fetch(self, op: ops.Vector, content: Bytes) -> Bytes:
+        """What an operation gets when it reads these bytes of memory or of a tile."""
+        return content.flatten()
+
+    def evaluate(self, op: ops.Vector) -> Bytes:
+        domain, values, trips, width = self.domain, self.values, self.trips, op.dtype.width
+        match op:
+            case ops.Load():
+                return self.fetch(op, self.memory[op.buffer][(start := op.offset.at(trips)) : start + VECTOR_BYTES])
+            case ops.Window():
+                start = op.offset.at(trips) * width
+                return np.concatenate([values[part] for part in op.parts])[start : start + VECTOR_BYTES]
+            case ops.Sum():
+                return domain.write(reduce(domain.add, (self._term(term, op.dtype) for term in op.terms)), width)
+            case ops.Row():
+                return self.fetch(op, self.row_part(op))
+            case ops.Column():
+                return self.fetch(op, self.tile(op.tile)[:, op.column.at(trips)])
+            case ops.Constant():
+                return literal(domain, op.data)
+            case ops.Mask():
+                kept, result = op.count.at(trips) * width, values[op.source].copy()
+                result[slice(kept, None) if op.end == "first" else slice(VECTOR_BYTES - kept)] = 0
+                return result
+            case ops.Interleave():
+                return values[op.source].reshape(op.ways, -1, width).swapaxes(0, 1).ravel()
+            case ops.Broadcast():
+                return np.tile(values[op.source].reshape(-1, width)[op.lane.at(trips)], op.dtype.lanes)
+            case ops.Reinterpret():
+                return values[op.source]
+            case ops.Shift():
+                return domain.write(requantised(domain, self._lanes(op.source), op.amount, op.round), width)
+            case ops.Search():
+                return searched(domain, values[op.table], values[op.source], op.table.dtype)
+            case ops.Lookup():
+                return looked_up(domain, values[op.table], values[op.source], op.index_bits, width)
+            case ops.Narrow():
+                row = domain.read(self.fetch(op, self.tile(op.tile)[op.row.at(trips)]), op.tile.dtype)
+                limits = op.dtype if op.saturate else None
+                return domain.write(requantised(domain, row, op.amount, op.round, limits), width)
+        raise TypeError(op)
+
+    def perform(self, op: ops.Op) -> None:
+        domain = self.domain
+        match op:
+            case ops.Outer() if may_hold_back(op.tile.dtype):
+                self._hold_back(op)
+            case ops.Outer():
+                tile, dtype = self.tile(op.tile), op.tile.dtype
+                product = domain.multiply(self._lanes(op.down)[: op.tile.rows, None], self._lanes(op.across))
+                total = (domain.subtract if op.negative else domain.add)(domain.read(tile, dtype), product[..., None])
+                tile[:] = domain.write(total, dtype.width)
+            case ops.Store():
+                start = op.offset.at(self.trips)
+                self.memory[op.buffer][start : start + VECTOR_BYTES] = self.values[op.value]
+            case ops.NewTile():
+                size = op.tile.rows * op.tile.parts * VECTOR_BYTES
+                content = np.zeros(size, domain.entry_type) if op.cleared else domain.unspecified("a new tile", size)
+                self._tiles[op.tile] = content.reshape(op.tile.rows, op.tile.columns, -1)
+                self._held.pop(op.tile, None)
+            case ops.SetRow():
+                self.row_part(op)[:] = self.values[op.value]
+            case ops.ShiftTile():
+                tile, dtype = self.tile(op.tile), op.tile.dtype
+                tile[:] = domain.write(requantised(domain, domain.read(tile, dtype), op.amount, op.round), dtype.width)
+
+    def row_part(self, op: ops.Row | ops.SetRow) -> Bytes:
+        return self.tile(op.tile).reshape(op.tile.rows, -1, VECTOR_BYTES)[op.row.at(self.trips), op.part, :]
+
+    def _lanes(self, vector: ops.Vector, bits: int = 64) -> Lanes:
+        return self.domain.read(self.values[vector], vector.dtype, bits)
+
+    def _term(self, term: ops.Term, dtype: ElementType) -> Lanes:
+        value = self._lanes(term.left, dtype.bits + term.shift)
+        if term.right is not None:
+            value = self.domain.multiply(value, self._lanes(term.right, dtype.bits + term.shift))
+        value = self.domain.shift(value, term.shift) if term.shift else value
+        return negated(self.domain, value) if term.negative else value
+
+    def _hold_back(self, op: ops.Outer) -> None:
+        held, key = self._held.setdefault(op.tile, {}), (op.down.dtype, op.across.dtype)
+        if key not in held:
+            held[key] = HeldProducts(op.down.dtype, op.across.dtype, op.tile.dtype)
+        if held[key].append(self.values[op.down][: op.tile.rows * op.tile.width], self.values[op.across], op.negative):
+            self.tile(op.tile)

@@ -1,0 +1,47 @@
+"""Element types: what a lane holds, and the laws that its arithmetic obeys."""
+
+from enum import Enum
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from amxgen.isa.state import REGISTER_BYTES
+
+
+class Laws(NamedTuple):
+    """What a pass may assume. Wrapping integers allow both, and IEEE floats would allow neither."""
+
+    sums_reorder: bool
+    """The terms of a sum may be added in any order and grouping."""
+    masked_is_zero: bool
+    """Leaving a lane or a term out is the same as having a zero in it."""
+
+
+_WRAPPING = Laws(sums_reorder=True, masked_is_zero=True)
+
+
+class ElementType(Enum):
+    u8 = (1, False, _WRAPPING)
+    i8 = (1, True, _WRAPPING)
+    u16 = (2, False, _WRAPPING)
+    i16 = (2, True, _WRAPPING)
+    u32 = (4, False, _WRAPPING)
+    i32 = (4, True, _WRAPPING)
+
+    def __init__(self, width: int, signed: bool, laws: Laws) -> None:
+        self.width, self.signed, self.laws = width, signed, laws
+        self.bits = 8 * width
+        self.lanes = REGISTER_BYTES // width
+        self.lowest = -(1 << self.bits - 1) if signed else 0
+        self.highest = self.lowest + (1 << self.bits) - 1
+        self.numpy: np.dtype[Any] = np.dtype(f"<{'i' if signed else 'u'}{width}")
+        self.c_name = f"{'' if signed else 'u'}int{self.bits}_t"
+
+    def __str__(self) -> str:
+        return self.name
+
+
+@cache
+def integer_type(width: int, signed: int = 0) -> ElementType:
+    return ElementType[f"{'i' if signed else 'u'}{8 * width}"]

@@ -1,0 +1,121 @@
+"""Runs a trace in any domain, by the meanings of its instructions. It checks no bounds, alignment or set and clr."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from amxgen.isa.arithmetic import PRODUCTS, SUBTRACTING, Accumulation
+from amxgen.isa.decoding import decode
+from amxgen.isa.domain import Bytes, Domain
+from amxgen.isa.elements import integer_type
+from amxgen.isa.instruction import Generation
+from amxgen.isa.meaning import LOADS, STORES, Meaning, Pass
+from amxgen.isa.placement import matrix_placement
+from amxgen.isa.products import HeldProducts, may_hold_back
+from amxgen.isa.state import REGISTER_BYTES, STATE_BYTES, Places, Z
+from amxgen.isa.trace import Trace
+
+_Step = Callable[[int], None]
+"""Takes the position in memory, which only loads and stores use."""
+
+
+class Amx:
+    """Changes `memory` in place. Each distinct instruction is turned into steps once."""
+
+    def __init__(self, domain: Domain, registers: Bytes, memory: Bytes) -> None:
+        self.domain, self.memory, self._state = domain, memory, registers.copy()
+        self._held: dict[object, tuple[HeldProducts, Places]] = {}
+        self._owed: dict[object, int] = {}  # the rows of Z that each of them has yet to change
+
+    def run(self, trace: Trace, positions: Places, generation: Generation) -> None:
+        """`positions` says where in memory each load and store goes."""
+        instructions, which = trace.distinct
+        steps = [self._steps(decode(instruction, generation).meaning) for instruction in instructions]
+        for number, position in zip(which.tolist(), positions.tolist(), strict=True):
+            for step in steps[number]:
+                step(position)
+
+    def registers(self) -> Bytes:
+        self._settle(-1)
+        return self._state
+
+    def _settle(self, rows: int, but: object = None) -> None:
+        """Brings these rows of Z up to date. All that reads or writes Z calls this first."""
+        for key, owed in list(self._owed.items()):
+            if owed & rows and key != but:
+                products, places = self._held.pop(key)
+                del self._owed[key]
+                matrix = self._state[places]
+                products.add_to(self.domain, matrix)
+                self._state[places] = matrix
+
+    def _steps(self, meaning: Meaning) -> Sequence[_Step]:
+        if meaning.kind in LOADS:
+            return [self._transfer(np.concatenate([one.target for one in meaning.passes]), loads=True)]
+        if meaning.kind in STORES:
+            return [self._transfer(np.concatenate([one.sources[0] for one in meaning.passes]), loads=False)]
+        steps = []
+        for one in (one for one in meaning.passes if one.target.size):
+            if isinstance(work := one.formula, Accumulation) and _is_plain_outer_product(work):
+                steps += [self._update(Pass(one.target))] * work.replaces + [self._hold_back(one, work)]
+            else:
+                steps.append(self._update(one))
+        return steps
+
+    def _transfer(self, places: Places, *, loads: bool) -> _Step:
+        state, memory, size, rows = self._state, self.memory, len(places), _rows_of(places)
+
+        def step(position: int) -> None:
+            if rows:
+                self._settle(rows)
+            if loads:
+                state[places] = memory[position : position + size]
+            else:
+                memory[position : position + size] = state[places]
+
+        return step
+
+    def _update(self, one: Pass) -> _Step:
+        state, (target, sources, formula), rows = self._state, one, _rows_of(one.target, *one.sources)
+
+        def step(_: int) -> None:
+            if rows:
+                self._settle(rows)
+            state[target] = formula(self.domain, *[state[places] for places in sources])
+
+        return step
+
+    def _hold_back(self, one: Pass, work: Accumulation) -> _Step:
+        """A lane that is not enabled counts as zero, which adds nothing."""
+        widths, x, y, (x_places, y_places, _) = work.widths, work.x, work.y, one.sources
+        columns = REGISTER_BYTES // widths.x
+        places, _, y_lanes = matrix_placement(widths, work.row, range(columns), range(REGISTER_BYTES // widths.y))
+        used = (y_lanes[::columns, None] * y.dtype.width + np.arange(y.dtype.width)).ravel()
+        # The sign of a factor as wide as the sum makes no difference, so such products are held together.
+        down, across = (integer_type(t.width, t.signed and t.width < widths.z) for t in (y.dtype, x.dtype))
+        key, matrix = (widths, int(places[0, 0]), down, across), places.reshape(-1, columns, widths.z)
+        domain, state, owed, held, rows = self.domain, self._state, self._owed, self._held, _rows_of(one.target)
+        negative = work.op in SUBTRACTING
+
+        def step(_: int) -> None:
+            if owed.get(key, 0) & rows != rows:
+                self._settle(rows, but=key)
+                owed[key] = owed.get(key, 0) | rows
+                held.setdefault(key, (HeldProducts(down, across, work.sums), matrix))
+            factors = y.content(domain, state[y_places])[used], x.content(domain, state[x_places])
+            if held[key][0].append(*factors, negative):
+                self._settle(rows)
+
+        return step
+
+
+def _is_plain_outer_product(work: Accumulation) -> bool:
+    return work.matrix and work.op in PRODUCTS and not work.shift and may_hold_back(work.sums)
+
+
+def _rows_of(*parts: Places) -> int:
+    """The rows of Z among the places, one bit each."""
+    touched = np.zeros(STATE_BYTES // REGISTER_BYTES, bool)
+    for places in parts:
+        touched[places // REGISTER_BYTES] = True
+    return int.from_bytes(np.packbits(touched[Z // REGISTER_BYTES :], bitorder="little").tobytes(), "little")

@@ -1,0 +1,60 @@
+"""What an instruction means: for each pass, the bytes that it replaces, and their new value in any domain.
+
+A formula is handed the bytes that its pass names and no others, so what an instruction reads and writes follows from
+its meaning, and cannot differ from it.
+"""
+
+from collections.abc import Callable, Sequence
+from enum import Enum
+from typing import NamedTuple
+
+import numpy as np
+
+from amxgen.isa.domain import Bytes, Domain
+from amxgen.isa.state import Places, Widths
+
+
+class Kind(Enum):
+    """The classes of instruction that are counted and timed apart."""
+
+    OUTER = "outer"
+    VECTOR = "vector"
+    EXTRH = "extrh"
+    EXTRV = "extrv"
+    MOVE = "move"
+    GENLUT = "genlut"
+    LOAD_XY = "ldxy"
+    LOAD_Z = "ldz"
+    STORE_XY = "stxy"
+    STORE_Z = "stz"
+    SET = "set"
+    CLR = "clr"
+    NOTHING = "nothing"
+
+
+LOADS, STORES = (Kind.LOAD_XY, Kind.LOAD_Z), (Kind.STORE_XY, Kind.STORE_Z)
+
+
+def zero(domain: Domain) -> Bytes:
+    return np.zeros((), domain.entry_type)
+
+
+def copy(domain: Domain, content: Bytes) -> Bytes:
+    return content
+
+
+class Pass(NamedTuple):
+    """`target` becomes `formula(domain, *bytes at each source)`.
+
+    A pass of a load or a store is the next 64 bytes of memory, which are its source or its target.
+    """
+
+    target: Places
+    sources: tuple[Places, ...] = ()
+    formula: Callable[..., Bytes] = zero
+
+
+class Meaning(NamedTuple):
+    kind: Kind
+    passes: Sequence[Pass]
+    widths: Widths = Widths(1, 1, 1)

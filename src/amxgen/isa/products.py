@@ -1,0 +1,33 @@
+"""Outer products that have yet to be added to a matrix. Held back like this, thousands cost one sum an element."""
+
+import numpy as np
+
+from amxgen.isa.domain import Bytes, Domain, negated
+from amxgen.isa.elements import ElementType
+
+_MOST_HELD = 1 << 14  # bounds the memory
+
+
+def may_hold_back(sums: ElementType) -> bool:
+    return sums.laws.sums_reorder and sums.laws.masked_is_zero
+
+
+class HeldProducts:
+    def __init__(self, down: ElementType, across: ElementType, sums: ElementType) -> None:
+        self._types = down, across, sums
+        self._factors: list[tuple[Bytes, Bytes, bool]] = []
+
+    def append(self, down: Bytes, across: Bytes, negative: bool) -> bool:
+        """Returns whether they should be added now."""
+        self._factors.append((down, across, negative))
+        return len(self._factors) >= _MOST_HELD
+
+    def add_to(self, domain: Domain, matrix: Bytes) -> None:
+        """Updates a matrix with axes of row, column and byte."""
+        (down, across, sums), (downs, acrosses, negative) = self._types, map(np.array, zip(*self._factors, strict=True))
+        downs, acrosses = domain.read(downs, down, sums.bits), domain.read(acrosses, across, sums.bits)
+        downs[negative] = negated(domain, downs[negative])
+        added = domain.outer_sum(downs, acrosses)
+        if (changed := domain.may_be_nonzero(added)).any():
+            before = domain.read(matrix[changed], sums, sums.bits)
+            matrix[changed] = domain.write(domain.add(before, added[changed][:, None]), sums.width)

@@ -1,0 +1,9 @@
+"""Messages name lines. Tests find a line by what it says, so that they survive when it moves."""
+
+from pathlib import Path
+
+
+def line_of(source, words):
+    """The number of the first line that has these words, in a text or a file."""
+    text = source.read_text(encoding="utf-8") if isinstance(source, Path) else source
+    return text.count("\n", 0, text.index(words)) + 1
