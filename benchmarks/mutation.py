@@ -1,4 +1,4 @@
-"""Evidence that the audit can fail: generated assembly in, damaged copies and what became of each out."""
+"""Evidence that the audit can fail: damages generated assembly, and sees what becomes of each copy."""
 
 import random
 import re

@@ -1,4 +1,4 @@
-"""One kernel variant and one plan in, one valid program out: the heuristic pipeline, without any search."""
+"""Makes one valid program from a variant of a kernel and a plan. This is the pipeline without any search."""
 
 from copy import copy
 from dataclasses import dataclass, replace

@@ -1,4 +1,4 @@
-"""The winning variant and plan in; the solver's last word, and the schedule record, out."""
+"""Gives the solvers their last word on the winning variant, and makes its schedule record."""
 
 import json
 from collections.abc import Mapping, Sequence

@@ -13,6 +13,7 @@ from amxgen.codegen.tree import Loop, Tree, items
 from amxgen.ir.affine import Affine, Index
 from amxgen.ir.storage import Source
 from amxgen.isa import ADDRESS, Decoded, Generation, Instruction, Trace, decode
+from amxgen.isa.instruction import STORE_OPCODES
 
 SCRATCH, CONSTANTS = "scratch", "$constants"
 
@@ -78,9 +79,8 @@ class Instr:
         reads, writes, _ = _registers_touched(self.opcode, self.shape)
         if self.pointer is None:
             return Access(reads, writes)
-        effects = self.decoded.effects
-        size = effects.memory_read or effects.memory_written
-        return Access(reads, writes, Span(self.pointer, self.address, size), effects.memory_written > 0)
+        memory = Span(self.pointer, self.address, self.decoded.effects.memory_bytes)
+        return Access(reads, writes, memory, self.opcode in STORE_OPCODES)
 
     @property
     def replaced(self) -> int:

@@ -2,12 +2,12 @@
 
 from amxgen.models.amx_m1 import M1
 from amxgen.models.amx_m3 import M3
-from amxgen.models.events import Cause, Event, Link, Timeline, timeline
-from amxgen.models.file import BUILT_IN, built_in, load_model, model_document, save_model
+from amxgen.models.events import Cause, Link, Timeline, timeline
+from amxgen.models.file import BUILT_IN, built_in, model_document, save_model
 from amxgen.models.measurements import Published, published, published_trace
 from amxgen.models.model import MEANINGS, Model, Parameter
 from amxgen.models.simulator import Bound, Spread, in_order_cycles, lower_bound, simulate, spread
-from amxgen.models.timing import LINE_BYTES, Occupancy, Port, latency, occupancy
+from amxgen.models.timing import LINE_BYTES, Occupancy, Port, occupancy
 
 __all__ = [
     "BUILT_IN",
@@ -17,7 +17,6 @@ __all__ = [
     "MEANINGS",
     "Bound",
     "Cause",
-    "Event",
     "Link",
     "Model",
     "Occupancy",
@@ -28,8 +27,6 @@ __all__ = [
     "Timeline",
     "built_in",
     "in_order_cycles",
-    "latency",
-    "load_model",
     "lower_bound",
     "model_document",
     "occupancy",

@@ -1,4 +1,4 @@
-"""Published measurements in; the models' error on them, by SoC and program family, out."""
+"""The models' error on published measurements, by SoC and program family."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""The bridge to the simulator's C core: a trace and a model in, its raw results out."""
+"""The bridge to the simulator's C core."""
 
 import ctypes
 from functools import cache, lru_cache
@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from amxgen.errors import ToolError
 from amxgen.isa import STATE_BYTES, Generation, Instruction, Kind, Trace, decode
+from amxgen.isa.meaning import LOADS, STORES
 from amxgen.models.model import Model
 from amxgen.models.timing import Port, Unit, classify, unit_latency, unit_occupancy
 from amxgen.native import load_library
@@ -76,7 +77,7 @@ def _shape(instruction: Instruction, generation: Generation) -> bytes:
     effects = decode(instruction, generation).effects
     # clr destroys every register, so it waits for their last uses.
     written = (1 << STATE_BYTES) - 1 if effects.kind is Kind.CLR else effects.written_bytes
-    facts = np.array([unit, passes, effects.memory_read > 0, effects.memory_written > 0], np.int32)
+    facts = np.array([unit, passes, effects.kind in LOADS, effects.kind in STORES], np.int32)
     return (
         b"".join(bits.to_bytes(STATE_BYTES // 8, "little") for bits in (effects.read_bytes, written)) + facts.tobytes()
     )

@@ -1,4 +1,4 @@
-"""A trace and a model in; when each instruction of a steady-state call runs, and the critical chain, out."""
+"""When each instruction of a call runs in steady state, and the critical chain through them."""
 
 from collections import defaultdict
 from collections.abc import Mapping

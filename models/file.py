@@ -94,3 +94,10 @@ def choose_models(socs: str | None, model_files: Sequence[Path]) -> list[Model]:
         if sum(other.name == model.name for other in models) > 1:
             raise InputError(f"{path}: another model in this run is also named {model.name!r}")
     return models or list(BUILT_IN.values())
+
+
+def choose_model(soc: str | None, model_file: Path | None) -> Model:
+    """For a command that takes exactly one."""
+    if (soc is None) == (model_file is None):
+        raise InputError(f"give either --soc ({' or '.join(BUILT_IN)}) or --model FILE")
+    return load_model(model_file) if model_file else built_in(soc or "")

@@ -1,4 +1,4 @@
-"""A model and any measured traces in; the parameters that explain them best, and the ranges they allow, out.
+"""Finds the parameters that best explain some measured traces, and the ranges that those allow.
 
 The search is seeded, so the same observations give the same model.
 """

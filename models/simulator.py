@@ -1,4 +1,4 @@
-"""A trace and a model in; modelled cycles for each of many back-to-back calls, their bound and their spread, out."""
+"""The modelled cycles of a trace, for each of many back-to-back calls, with their bound and their spread."""
 
 from collections import Counter
 from collections.abc import Mapping

@@ -124,7 +124,7 @@ def classify(instruction: Instruction, generation: Generation) -> tuple[Unit, in
 @lru_cache(maxsize=1 << 15)
 def _classify(instruction: Instruction, generation: Generation) -> tuple[Unit, int]:
     decoded = decode(instruction, generation)
-    return _unit(decoded), len(decoded.effects.passes)
+    return _unit(decoded), decoded.effects.passes
 
 
 def _unit(decoded: Decoded) -> Unit:

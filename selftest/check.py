@@ -1,4 +1,4 @@
-"""The self-test: a clean kernel and the folder with its `.S`, `.c` and `.h` in; a verdict on the machine code out."""
+"""The self-test: builds a kernel's `.S` and `.c`, and runs them against its specification."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""Schemes and paths in; NIST's known answers, computed on the emulator and held to the official ones, out."""
+"""Computes NIST's known answers on the emulator, and holds them to the official ones."""
 
 import hashlib
 import os

@@ -1,4 +1,4 @@
-"""A NIST response file (.rsp) in; the secret key, ciphertext and shared secret of each of its records out."""
+"""Reads the secret key, ciphertext and shared secret of each record of a NIST response file (.rsp)."""
 
 import re
 from dataclasses import dataclass

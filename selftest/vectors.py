@@ -1,4 +1,4 @@
-"""Clean kernels in; vectors.inc, with each one's buffers and the digests of what its specification computes, out.
+"""Writes the harness's vectors.inc: each kernel's buffers, and digests of what its specification computes.
 
 The harness makes the same inputs and takes the same digest, in harness_c/arrays.c. No schedule plays any part.
 """

@@ -1,4 +1,4 @@
-"""A schedule record in; the text of its `.S`, `.c`, `.h` and `.schedule.json` out."""
+"""Renders a schedule record as its `.S`, `.c`, `.h` and `.schedule.json`."""
 
 from collections.abc import Callable, Iterator
 from functools import cache

@@ -1,4 +1,4 @@
-"""The `--arg` and `--constant` options in; what they say of the code's buffers out."""
+"""Reads the `--arg` and `--constant` options, which describe the buffers of hand-written code."""
 
 import re
 from collections.abc import Sequence

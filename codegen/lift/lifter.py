@@ -1,4 +1,4 @@
-"""Written code in; a straight block of IR that leaves the same memory out, or NotInIrError.
+"""Turns written code into a straight block of IR that leaves the same memory, or raises NotInIrError.
 
 Instructions whose results reach no store are left out.
 """
@@ -8,7 +8,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from amxgen.codegen.lift.vectors import U8, U16, NotInIrError, Vectors, element
-from amxgen.codegen.lift.written import STORES, Line, Written, alive_after, registers_of
+from amxgen.codegen.lift.written import Line, Written, alive_after, registers_of
 from amxgen.codegen.lift.z_file import Bank, ZFile, rows_of
 from amxgen.codegen.program import CONSTANTS, Z, members
 from amxgen.ir import ops
@@ -31,6 +31,7 @@ from amxgen.isa.arithmetic import PRODUCTS, SUBTRACTING, Accumulation, Input
 from amxgen.isa.form import Values
 from amxgen.isa.forms.enables import enabled_lanes, has_pattern
 from amxgen.isa.forms.genlut import LOOKUPS, SEARCHES
+from amxgen.isa.instruction import STORE_OPCODES
 
 _I16 = ElementType.i16
 _NARROWINGS = {code: shape for shape, code in NARROW_LANE_TYPE.items()}
@@ -50,7 +51,7 @@ def lift(written: Written, buffers: Mapping[str, Buffer]) -> Lifted:
     needed = [
         (line, after >> Z)
         for line, after in zip(lines, alive, strict=True)
-        if registers_of(line.instruction).writes & after or line.instruction.opcode in STORES
+        if registers_of(line.instruction).writes & after or line.instruction.opcode in STORE_OPCODES
     ]
     banks = _next_banks(needed)
 
@@ -122,6 +123,8 @@ class _Lifter:
             self.genlut(v)
         elif kind in (Kind.EXTRH, Kind.EXTRV):
             self.extract(decoded, v, bank)
+        elif decoded.form.opcode not in (Opcode.MAC16, Opcode.VECINT, Opcode.MATINT):
+            raise NotInIrError("is a new kind of instruction")
         elif work is None and has_pattern(v, Pattern.ZERO_RESULT):
             for row in decoded.effects.writes.z:
                 self.z.clear(row)

@@ -1,4 +1,4 @@
-"""A straight lifted block in; the same computation in loops, where it repeats, out.
+"""Puts a straight lifted block into loops, where it repeats.
 
 Hand-written code reads ahead of its uses, across the ends of its trips, and the IR's loops carry only tiles and
 memory. So a read is repeated at each use while its source is unchanged, and only the others keep a name.

@@ -1,4 +1,4 @@
-"""A file and the description of its buffers in; the code as written, with addresses counted from those buffers, out."""
+"""Turns the trace of hand-written code into lines whose addresses count from the buffers described."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -11,11 +11,12 @@ from numpy.typing import NDArray
 
 from amxgen.codegen.lift.description import Described, check_placed
 from amxgen.codegen.lift.splitting import split_for
-from amxgen.codegen.lift.written import STORES, Line, Written
+from amxgen.codegen.lift.written import Line, Written
 from amxgen.codegen.program import CONSTANTS, SCRATCH
 from amxgen.errors import InputError
 from amxgen.ir.storage import BUFFER_ALIGNMENT, SCRATCH_LIMIT, SLACK_BYTES, VECTOR_BYTES, Buffer, Source
 from amxgen.isa import FORMS, Generation, Kind, Opcode, Trace, decode
+from amxgen.isa.instruction import STORE_OPCODES
 from amxgen.machine.amx_code import AmxCode, Call, Watched, load_code
 
 TRACE_LIMIT = 500_000
@@ -114,8 +115,8 @@ def _check_switches(trace: Trace, source: Callable[[int], Source]) -> None:
 def _relocated(trace: Trace, generation: Generation, areas: list[_Area], source: Callable[[int], Source]) -> Written:
     instructions, which = trace.distinct
     decoded = [decode(one, generation) for one in instructions]
-    sizes = np.array([one.effects.memory_read + one.effects.memory_written for one in decoded])[which]
-    addresses, stores = trace.addresses.astype(np.int64), np.isin(trace.opcodes, STORES)
+    sizes = trace.memory_bytes(generation)
+    addresses, stores = trace.addresses.astype(np.int64), np.isin(trace.opcodes, STORE_OPCODES)
 
     def refuse(culprits: NDArray[np.bool_], cause: str) -> None:
         if culprits.any():

@@ -1,4 +1,4 @@
-"""Written code in; a planner that keeps its registers out. Its default plan is the order as written, in loops."""
+"""A planner that keeps the registers of written code. Its default plan is the order as written, in loops."""
 
 from collections.abc import Iterator
 from functools import cache

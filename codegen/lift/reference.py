@@ -5,12 +5,13 @@ from itertools import accumulate
 
 import numpy as np
 
-from amxgen.codegen.lift.written import STORES, Written
+from amxgen.codegen.lift.written import Written
 from amxgen.codegen.program import CONSTANTS, SCRATCH
 from amxgen.errors import InputError
 from amxgen.ir.kernel import Array
 from amxgen.ir.storage import SLACK_BYTES, Buffer
 from amxgen.isa import FORMS, STATE_BYTES, Generation, Trace
+from amxgen.isa.instruction import STORE_OPCODES
 from amxgen.machine import Emulator
 
 _TRIES = 3
@@ -82,7 +83,7 @@ class Reference:
     def _blame(self, buffer: Buffer, element: int) -> str:
         byte = element * buffer.dtype.width
         for line in reversed(self.written.lines):
-            stores = line.pointer == buffer.name and line.instruction.opcode in STORES
-            if stores and 0 <= byte - line.offset < line.decoded.effects.memory_written:
+            stores = line.pointer == buffer.name and line.instruction.opcode in STORE_OPCODES
+            if stores and 0 <= byte - line.offset < line.decoded.effects.memory_bytes:
                 return f"{line.at}: `{line.decoded}` stores {buffer.name}[{element}], which"
         return f"{buffer.at.path}: {buffer.name}[{element}] is never stored, so it"

@@ -1,4 +1,4 @@
-"""A straight sequence in; the nested loops that it is the unrolling of out.
+"""Finds the nested loops that a straight sequence is the unrolling of.
 
 Each item has a shape and some numbers. Trips of a loop have the same shapes, and numbers that move by constant steps.
 """

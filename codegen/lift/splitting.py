@@ -1,4 +1,4 @@
-"""Code with a later chip's instructions in; code that does the same on an earlier chip, in the same registers, out.
+"""Replaces a later chip's instructions by ones that do the same on an earlier chip, in the same registers.
 
 Where a replacement needs a register, it borrows one, whose contents wait in scratch.
 """
@@ -29,6 +29,7 @@ from amxgen.isa import (
     decode,
     same_on,
 )
+from amxgen.isa.arithmetic import Accumulation
 from amxgen.isa.forms.enables import enabled_lanes
 from amxgen.isa.state import Z
 
@@ -53,14 +54,14 @@ def split_for(written: Written, generation: Generation) -> Written:
 
 def split_into_singles(written: Written) -> Written:
     """Splits whatever has several passes or blocks, and the mixed matint."""
-    return _split(written, lambda decoded: len(decoded.effects.passes) == 1 and decoded.form.since < Generation.M3)
+    return _split(written, lambda decoded: decoded.effects.passes == 1 and decoded.form.since < Generation.M3)
 
 
 def _split(written: Written, keeps: Callable[[Decoded], bool]) -> Written:
     @cache
     def pieces(instruction: Instruction, aligned: bool) -> tuple[_Piece, ...]:
         decoded = decode(instruction, Generation.M3)
-        if keeps(decoded) and (aligned or len(decoded.effects.passes) == 1):
+        if keeps(decoded) and (aligned or decoded.effects.passes == 1):
             return (_Piece(instruction, _OWN),)
         return tuple(
             final
@@ -218,13 +219,9 @@ def _mixed(decoded: Decoded) -> Iterator[_Piece]:
             FORMS["matint"](op=Operation.BYTES_MULTIPLY_ADD, widths=_BYTES_INTO_WORDS, enable=fields["enable"])
         )
         return
-    counts = (VECTOR_BYTES, VECTOR_BYTES // 2)
-    x_lanes, y_lanes = (
-        enabled_lanes(fields["enable_mode"], fields["enable"], count, long=True)
-        if fields["enable_y"] == is_y
-        else range(count)
-        for is_y, count in enumerate(counts)
-    )
+    work = decoded.meaning.passes[0].formula
+    assert isinstance(work, Accumulation)
+    x_lanes, y_lanes = work.x.enabled, work.y.enabled
     if _has(fields, Pattern.ZERO_X, Pattern.ZERO_Y) or not x_lanes:
         return
     form = FORMS["vecint_indexed" if decoded.values.indexed else "vecint"]

@@ -12,8 +12,8 @@ from amxgen.codegen.program import CONSTANTS, Access, Instr, Y, Z, members
 from amxgen.ir.affine import Affine
 from amxgen.ir.storage import BUFFER_ALIGNMENT, VECTOR_BYTES, Source
 from amxgen.isa import FORMS, Decoded, Generation, Instruction, Opcode, Pattern, decode
+from amxgen.isa.instruction import STORE_OPCODES
 
-STORES = (Opcode.STX, Opcode.STY, Opcode.STZ, Opcode.STZI)
 _BANK = sum(1 << row for row in range(Z, Z + 64, 2))
 _ROWS_PER_OUTER = 4  # an outer product takes as long as this many vector operations
 
@@ -54,7 +54,7 @@ def alive_after(lines: Sequence[Line]) -> list[int]:
     for line in reversed(lines):
         result.append(alive)
         reads, writes, _, _ = registers_of(line.instruction)
-        if writes & alive or line.instruction.opcode in STORES:
+        if writes & alive or line.instruction.opcode in STORE_OPCODES:
             accumulated = (reads & writes) >> Z << Z  # each such row feeds only itself
             alive = alive & (~writes | accumulated) | reads & ~accumulated
     return result[::-1]

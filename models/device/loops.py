@@ -1,4 +1,4 @@
-"""How a microbenchmark is written, as runs of instructions with stepped operands; its trace and its C macros out."""
+"""How a microbenchmark is written, as runs of instructions with stepped operands, and turned into C macros."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass

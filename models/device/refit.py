@@ -1,4 +1,4 @@
-"""A model and the cycles of the microbenchmarks in; the model that explains them, with ranges and provenance, out.
+"""Fits a model to the cycles of the microbenchmarks, and gives each parameter a range and a provenance.
 
 Each group of microbenchmarks isolates its parameters, so nearly all are found by trying every value.
 """

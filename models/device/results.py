@@ -1,4 +1,4 @@
-"""The harness's results files in; what they hold, and the cycles that real chips measured, out."""
+"""Reads the harness's results files, and picks out the cycles that real chips measured."""
 
 import json
 from collections.abc import Iterable

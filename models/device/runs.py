@@ -1,4 +1,4 @@
-"""The harness's results files in; the measurements that may stand beside a schedule, and why others may not, out."""
+"""Says which measurements may stand beside a schedule, and why others may not."""
 
 from collections.abc import Sequence
 from pathlib import Path

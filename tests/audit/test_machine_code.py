@@ -5,7 +5,8 @@ import re
 import numpy as np
 import pytest
 
-from amxgen.audit import Auditor, Check, Status
+from amxgen.audit import Check, Status
+from amxgen.audit.auditor import Auditor
 from amxgen.dsl import kernel
 from amxgen.isa import FORMS, Opcode
 

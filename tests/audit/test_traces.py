@@ -50,10 +50,9 @@ def test_the_generation_matters():
     assert traces_equivalent(dot_product(), split_spilled_and_negated(), BUFFERS, Generation.M1).status is Status.FAILED
 
 
-def test_registers_count_only_on_request():
+def test_what_is_left_in_registers_does_not_count():
     moved = dot_product(row=5)
     assert traces_equivalent(dot_product(), moved, BUFFERS, Generation.M1).status is Status.PROVED
-    assert "the AMX state" in traces_equivalent(dot_product(), moved, BUFFERS, Generation.M1, registers=True).detail
 
 
 def test_a_difference_comes_with_an_input_that_shows_it():

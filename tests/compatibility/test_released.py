@@ -13,8 +13,9 @@ from amxgen import api
 from amxgen.codegen.emit.files import render
 from amxgen.codegen.record import read_record
 from amxgen.files import write_whole
-from amxgen.models import load_model, model_document
+from amxgen.models import model_document
 from amxgen.models.device.results import read_results
+from amxgen.models.file import load_model
 
 RELEASED = Path(__file__).with_name("released")
 RECORDS = sorted(RELEASED.glob("generated/*/*.schedule.json"))

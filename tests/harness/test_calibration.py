@@ -9,9 +9,10 @@ import pytest
 from amxgen.codegen.outputs import SHIPPED, Output
 from amxgen.codegen.program import execute
 from amxgen.isa import Generation
-from amxgen.models import M1, M3, MEANINGS, load_model, simulate
+from amxgen.models import M1, M3, MEANINGS, simulate
 from amxgen.models.device.microbenchmarks import groups, microbenchmarks
 from amxgen.models.device.refit import refit
+from amxgen.models.file import load_model
 from harness.support import KERNEL, results_document, write_json
 
 # Every parameter differs from the M1's, which is where the fit starts for an M2.

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from amxgen.isa import FORMS, STATE_BYTES, Generation, Instruction, Trace, UnsupportedInstruction, decode, same_on
+from amxgen.isa.meaning import LOADS, STORES
 from amxgen.machine import Emulator
 
 MEMORY = 512
@@ -56,8 +57,8 @@ def chosen(state_bytes, address, memory_bytes):
 
 def check_effects(instruction, generation, effects, random):
     address = decode(instruction, generation).fields.get("address", 0)
-    read = chosen(effects.read_bytes, address, effects.memory_read)
-    written = chosen(effects.written_bytes, address, effects.memory_written)
+    read = chosen(effects.read_bytes, address, effects.memory_bytes * (effects.kind in LOADS))
+    written = chosen(effects.written_bytes, address, effects.memory_bytes * (effects.kind in STORES))
     before = noise(random)
     after = execute(instruction, generation, before)
     assert (after == before)[~written].all(), "writes more than it declares"

@@ -88,9 +88,9 @@ def test_partial_writes_are_told_from_whole_ones():
 
 def test_passes_blocks_and_widths():
     load = effects("ldx_x4_strided", register=1)
-    assert [block.writes.x for block in load.passes] == [(1,), (3,), (5,), (7,)]
-    assert (load.kind, load.memory_read, load.memory_written) == (Kind.LOAD_XY, 256, 0)
-    assert [one.writes.z for one in effects("vecint_x2", z=3).passes] == [(3,), (35,)]
+    assert (load.writes.x, load.passes) == ((1, 3, 5, 7), 4)
+    assert (load.kind, load.memory_bytes) == (Kind.LOAD_XY, 256)
+    assert effects("vecint_x2", z=3).writes.z == (3, 35)
     assert effects("matint", op=Operation.BYTES_MULTIPLY_ADD, widths=10).widths == (1, 1, 4)
 
 

@@ -9,7 +9,8 @@ import pytest
 
 from amxgen.errors import InputError
 from amxgen.isa import FORMS, Generation, Trace
-from amxgen.models import M1, M3, MEANINGS, built_in, load_model, model_document, save_model, simulate
+from amxgen.models import M1, M3, MEANINGS, built_in, model_document, save_model, simulate
+from amxgen.models.file import load_model
 from amxgen.models.fit import Observation, fit
 from amxgen.models.measurements import read_measurements
 

@@ -9,20 +9,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from amxgen.isa import Trace
-from amxgen.models import (
-    M1,
-    M3,
-    Cause,
-    Port,
-    in_order_cycles,
-    latency,
-    lower_bound,
-    occupancy,
-    simulate,
-    spread,
-    timeline,
-)
+from amxgen.models import M1, M3, Cause, Port, in_order_cycles, lower_bound, occupancy, simulate, spread, timeline
 from amxgen.models.core import SOURCES
+from amxgen.models.timing import latency
 from random_traces import INSTRUCTIONS, op
 
 WIDE = M1.with_values(window=128, dispatch_width=4)

@@ -8,7 +8,8 @@ import pytest
 
 from amxgen import api
 from amxgen.dsl import i8, kernel
-from amxgen.models import M3, load_model
+from amxgen.models import M3
+from amxgen.models.file import load_model
 from lines import line_of
 
 PAGE = (Path(__file__).parents[2] / "docs/python-api.md").read_text()

@@ -34,7 +34,7 @@ def random_line(random, form, plainness=0.5):
             break
     if "address" not in form.fields:
         return Line(decoded.instruction, AT)
-    offset = random.randrange(0, 1024, 128 if len(decoded.effects.passes) > 1 else 2)
+    offset = random.randrange(0, 1024, 128 if decoded.effects.passes > 1 else 2)
     return Line(decoded.instruction, AT, "out" if form.name.startswith("st") else random.choice(("a", "out")), offset)
 
 

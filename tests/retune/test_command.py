@@ -8,13 +8,14 @@ from pathlib import Path
 
 import pytest
 
+from amxgen.codegen.lift.candidates import PINNED
 from amxgen.codegen.plans import Effort
 from amxgen.errors import InputError
 from amxgen.isa import FORMS, Generation, Operation, Trace
 from amxgen.machine import compile_object
 from amxgen.machine.toolchain import ELF
 from amxgen.models import M1, M3, save_model
-from amxgen.workflows.retune import PINNED, Request, retune
+from amxgen.workflows.retune import Request, retune
 from retune.originals import assert_same_outputs, save
 
 DOT = Path(__file__).parents[2] / "examples" / "dot_m3.c"

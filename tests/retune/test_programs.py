@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 
 from amxgen.audit import Status
+from amxgen.codegen.lift.candidates import LIFTED
 from amxgen.codegen.outputs import SHIPPED, Output
 from amxgen.codegen.plans import Effort
 from amxgen.codegen.program import CONSTANTS
@@ -53,7 +54,7 @@ def test_a_published_program(tmp_path, family, size, written_for, model):
 
 def test_new_registers_pay_on_the_full_product(tmp_path):
     result = job.retune(published_request(tmp_path, "full_mul", 256, Generation.M1)[1], M3, tmp_path)
-    assert result.record.choices == {"registers": job.LIFTED}
+    assert result.record.choices == {"registers": LIFTED}
     assert result.record.figures.cycles < 0.97 * result.before
 
 

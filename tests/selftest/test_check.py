@@ -6,7 +6,8 @@ from amxgen import native
 from amxgen.dsl import kernel
 from amxgen.errors import InputError, ToolError
 from amxgen.isa import FORMS, Generation, Operation
-from amxgen.selftest import Verdict, check_kernel
+from amxgen.selftest import check_kernel
+from amxgen.selftest.check import Verdict
 
 
 @kernel

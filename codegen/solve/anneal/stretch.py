@@ -1,4 +1,4 @@
-"""A place in a program in; its instructions in the best order and registers that the annealer finds out."""
+"""Hands one stretch of a program to the annealer, and takes back its best order and registers."""
 
 import ctypes
 from collections.abc import Iterable, Sequence

@@ -1,4 +1,4 @@
-"""A run of allocated code in; the values that it holds in X and Y out, in groups that can change registers."""
+"""Groups the values that allocated code holds in X and Y into webs, each of which can change registers."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field

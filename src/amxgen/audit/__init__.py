@@ -1,14 +1,12 @@
 """Proofs about machine code, for all inputs. Nothing here sees the scheduler. docs/soundness.md has the method."""
 
-from amxgen.audit.auditor import Auditor, audit_kernel
+from amxgen.audit.auditor import audit_kernel
 from amxgen.audit.traces import Extent, traces_equivalent
-from amxgen.audit.verdict import Certificate, Check, Example, Finding, Residue, Status
+from amxgen.audit.verdict import Certificate, Check, Finding, Residue, Status
 
 __all__ = [
-    "Auditor",
     "Certificate",
     "Check",
-    "Example",
     "Extent",
     "Finding",
     "Residue",

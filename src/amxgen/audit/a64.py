@@ -1,4 +1,4 @@
-"""The integer instructions of A64 on the values of values.py: an instruction word in, a step out.
+"""Turns each integer instruction of A64 into a step on the values of values.py.
 
 Whatever is not listed here, such as SIMD, atomics and system registers, gives None.
 """

@@ -1,4 +1,4 @@
-"""The audit: a clean kernel and the folder with its `.S`, `.c` and `.h` in; a certificate out."""
+"""The audit: follows every build of a kernel's `.S` and `.c`, and gathers the findings in a certificate."""
 
 import re
 from collections.abc import Iterator, Sequence

@@ -1,4 +1,4 @@
-"""Terms in, limits on their values out, to show that a 32-bit sum of small products cannot wrap."""
+"""Limits on the values of terms, to show that a 32-bit sum of small products cannot wrap."""
 
 import numpy as np
 from numpy.typing import NDArray

@@ -1,4 +1,4 @@
-"""Two arrays of terms in; a proof that they agree for every input, an input on which they differ, or neither, out."""
+"""Proves that two arrays of terms agree for every input, or looks for an input on which they differ."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass

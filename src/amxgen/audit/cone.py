@@ -1,4 +1,4 @@
-"""Terms in; facts about them out: their values, the variables they reach, their shape and their degree."""
+"""Facts about some terms: their values, the variables that they reach, their shape and their degree."""
 
 from collections.abc import Iterator
 from typing import NamedTuple

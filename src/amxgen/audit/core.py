@@ -1,4 +1,4 @@
-"""Follows one call of a kernel without knowing its data or where its buffers lie: a program in, its AMX trace out.
+"""Follows one call of a kernel to its AMX trace, without knowing its data or where its buffers lie.
 
 Every branch, address and AMX operand must come out as a known value, so the trace is that of every call.
 """
@@ -16,6 +16,7 @@ from amxgen.audit.values import BASES, PLACES, SLOT_BITS, WORD, Opaque, Value, b
 from amxgen.audit.verdict import Check, Status
 from amxgen.ir.storage import BUFFER_ALIGNMENT, SLACK_BYTES, Buffer
 from amxgen.isa import ADDRESS, Generation, Instruction, Opcode, Trace, UnsupportedInstruction, decode, same_on
+from amxgen.isa.instruction import STORE_OPCODES
 from amxgen.machine.objects import Reference, Target, Use
 
 _STACK, _CONSTANTS, _CODE = map(base, range(BASES - 3, BASES))
@@ -24,7 +25,6 @@ _PRESERVED = range(19, 30)
 _PLATFORM_REGISTER = 18
 _CONSTANT_BYTES = 256  # the widest load
 _LAST_TRANSFER, _SET_CLR = Opcode.STZI.value, Opcode.SET_CLR.value
-STORES = (Opcode.STX, Opcode.STY, Opcode.STZ, Opcode.STZI)
 
 
 class Stop(Exception):
@@ -127,7 +127,7 @@ def _examine(instruction: Instruction, generations: tuple[Generation, ...]) -> i
         raise Stop(
             f"`{decoded}` means something else on the {differing[0].name}, where the header calls the code valid"
         )
-    return decoded.effects.memory_read + decoded.effects.memory_written if instruction.opcode <= Opcode.STZI else 0
+    return decoded.effects.memory_bytes if instruction.opcode <= Opcode.STZI else 0
 
 
 class Core:
@@ -322,7 +322,7 @@ class Core:
         if not self._on:
             raise Stop("it runs while AMX is off")
         if size:
-            shape |= self._position(operand, offset, size, writing=opcode in STORES)
+            shape |= self._position(operand, offset, size, writing=opcode in STORE_OPCODES)
         self.opcodes.append(opcode)
         self.operands.append(shape)
         self.pcs.append(self.pc)

@@ -1,4 +1,4 @@
-"""Normal forms: terms in, polynomials modulo 2^bits out, a whole array at a time.
+"""Brings terms to a normal form, polynomials modulo 2^bits, a whole array at a time.
 
 A polynomial is over atoms. An atom is a variable, or an operation that is no polynomial, such as a shift, applied to
 normal forms; two such atoms are one only if those forms are identical. Equal forms therefore mean equal values for

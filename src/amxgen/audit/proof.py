@@ -1,4 +1,4 @@
-"""One execution and its clean kernel in; equivalence, correctness, independence of leftovers and the residue out."""
+"""Proves one execution equal to its clean kernel and its specification, and finds the secrets that it leaves."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -7,7 +7,7 @@ import numpy as np
 
 from amxgen.audit.comparison import SWEPT_BITS, Agreement, Difference, compare, dependence_on_unspecified
 from amxgen.audit.cone import Cone
-from amxgen.audit.core import STORES, Convention, Execution
+from amxgen.audit.core import Convention, Execution
 from amxgen.audit.specification import execute_specification
 from amxgen.audit.symbolic import Symbolic
 from amxgen.audit.terms import NotProved, Terms
@@ -16,9 +16,9 @@ from amxgen.ir.interpreter import last_store
 from amxgen.ir.kernel import Kernel
 from amxgen.ir.meaning import Evaluation, initial_contents
 from amxgen.ir.storage import SLACK_BYTES, Buffer, element_name
-from amxgen.isa import decode
 from amxgen.isa.domain import Bytes, literal
 from amxgen.isa.execution import Amx
+from amxgen.isa.instruction import STORE_OPCODES
 
 _MEMORY_PROVED = "in bounds and aligned, registers preserved, and no output depends on slack, scratch or AMX's state"
 _SUSPECTS = 4
@@ -115,12 +115,10 @@ class _Prover:
         trace, generation = self._execution.trace, self._convention.generations[0]
         byte = self._convention.areas[self._kernel.arguments.index(out)].start + position * out.dtype.width
         distances = byte - trace.addresses.astype(np.int64)
-        instruction = "none stores it"
-        for index in np.flatnonzero(np.isin(trace.opcodes, STORES) & (distances >= 0) & (distances < 128)).tolist():
-            if distances[index] < decode(trace[index], generation).effects.memory_written:
-                instruction = f"{self._execution.describe(index, generation)} stores it"
+        stores = np.isin(trace.opcodes, STORE_OPCODES) & (distances >= 0) & (distances < trace.memory_bytes(generation))
+        last = self._execution.describe(int(stores.nonzero()[0][-1]), generation) if stores.any() else "none"
         source = last_store(self._kernel, out, position) or out.at
-        return replace(finding, instruction=instruction, source=str(source))
+        return replace(finding, instruction=f"{last} stores it", source=str(source))
 
     def _independence(self) -> Finding:
         graph, open_question = self._graph, None

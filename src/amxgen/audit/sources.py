@@ -1,4 +1,4 @@
-"""A kernel and its generated files in; the SHA-256 of every file that a certificate is about out."""
+"""The SHA-256 of every file that a certificate is about."""
 
 import hashlib
 from collections.abc import Iterable

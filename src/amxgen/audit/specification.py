@@ -1,4 +1,4 @@
-"""Symbolic execution of a specification: a kernel and symbolic inputs in, the terms of its outputs out."""
+"""Runs a specification on symbolic inputs, to get the terms of its outputs."""
 
 from collections.abc import Callable, Mapping
 from functools import partial

@@ -1,4 +1,4 @@
-"""Two AMX traces over the same buffers in; whether they leave the same bytes for all initial contents out."""
+"""Proves that two AMX traces leave the same bytes in the same buffers, whatever those held."""
 
 from collections.abc import Sequence
 from itertools import accumulate
@@ -11,7 +11,7 @@ from amxgen.audit.symbolic import Symbolic
 from amxgen.audit.terms import NotProved, Numbers
 from amxgen.audit.verdict import Finding, Status
 from amxgen.errors import InputError
-from amxgen.isa import REGISTER_BYTES, ElementType, Generation, Opcode, Trace, decode
+from amxgen.isa import REGISTER_BYTES, ElementType, Generation, Trace, decode
 from amxgen.isa.domain import Bytes, literal
 from amxgen.isa.execution import Amx
 
@@ -28,10 +28,8 @@ class Extent(NamedTuple):
     """For constants. Other buffers start with arbitrary contents."""
 
 
-def traces_equivalent(
-    original: Trace, candidate: Trace, buffers: Sequence[Extent], generation: Generation, *, registers: bool = False
-) -> Finding:
-    """Both start from the same arbitrary memory and AMX state. With `registers`, X, Y and Z must end alike too.
+def traces_equivalent(original: Trace, candidate: Trace, buffers: Sequence[Extent], generation: Generation) -> Finding:
+    """Both start from the same arbitrary memory and AMX state.
 
     Raises InputError if the original leaves its buffers. Alignment, and the pairing of set and clr, are not checked.
     """
@@ -53,12 +51,8 @@ def traces_equivalent(
         for trace, places in zip((original, candidate), positions, strict=True):
             amx = Amx(graph, state, np.concatenate([*contents, np.empty(0, np.int64)]))
             amx.run(trace, places, generation)
-            parts = [
-                (one.name, amx.memory[at : at + one.size])
-                for one, at in zip(buffers, starts, strict=False)
-                if one.compared
-            ]
-            finals.append(parts + [("the AMX state", amx.registers())] * registers)
+            placed = zip(buffers, starts, strict=False)
+            finals.append([(one.name, amx.memory[at : at + one.size]) for one, at in placed if one.compared])
         findings = [_compare(graph, name, got, wanted) for (name, wanted), (_, got) in zip(*finals, strict=True)]
     except NotProved as limit:
         return Finding(Status.NOT_PROVED, str(limit))
@@ -81,9 +75,7 @@ def _compare(graph: Symbolic, name: str, got: Bytes, wanted: Bytes) -> Finding |
 
 def _positions(trace: Trace, buffers: Sequence[Extent], starts: Sequence[int], generation: Generation) -> Numbers:
     """Where each access lies once the buffers are laid end to end."""
-    instructions, which = trace.distinct
-    effects = [decode(one, generation).effects if one.opcode <= Opcode.STZI else None for one in instructions]
-    sizes = np.array([one.memory_read + one.memory_written if one else 0 for one in effects], np.int64)[which]
+    sizes = trace.memory_bytes(generation)
     addresses, positions, stray = trace.addresses.astype(np.int64), np.zeros(len(trace), np.int64), sizes > 0
     for number, buffer in enumerate(buffers):
         if any(

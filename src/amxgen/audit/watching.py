@@ -1,4 +1,4 @@
-"""Runs a function while watching the core: its trace and where its buffers lay out, or the instruction to refuse.
+"""Runs a function while watching the core, and names the instruction to refuse if the core touches data.
 
 If the core never reads what the buffers hold, then no branch, address or operand can depend on it, and the one trace
 is that of every call.
@@ -101,7 +101,7 @@ def _check_stack(cpu: Cpu, trace: Trace, touches: Sequence[_Touch], generation: 
     for instruction in set(trace.select((offsets >= 0) & (offsets < len(cpu.stack.data)))):
         decoded = decode(instruction, generation)
         start = decoded.fields["address"] - cpu.stack.address
-        used[start : start + decoded.effects.memory_read + decoded.effects.memory_written] = True
+        used[start : start + decoded.effects.memory_bytes] = True
     for pc, address, size, store in touches:
         if used[address - cpu.stack.address :][:size].any():
             cause = "stores to" if store else "reads data from"

@@ -36,22 +36,12 @@ def amxgen() -> None:
     """Readable kernels for Apple's AMX coprocessor, scheduled by a solver and proved right."""
 
 
-for command in (
-    new,
-    list_kernels,
-    show,
-    generate,
-    selftest,
-    audit,
-    compare,
-    analyze,
-    retune,
-    calibrate,
-    conformance,
-    kat,
-    harness,
-):
-    command.register(app)
+for module in new, list_kernels, show, generate, selftest, audit, compare, analyze, retune, calibrate, conformance, kat:
+    app.command(module.__name__.rpartition(".")[2])(module.command)
+_harness = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Verify and time kernels on a Mac.")
+_harness.command()(harness.build)
+_harness.command()(harness.run)
+app.add_typer(_harness, name="harness")
 
 
 def main() -> None:

@@ -1,5 +1,6 @@
 """Arguments and options that several commands share."""
 
+import sys
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -42,3 +43,7 @@ def parse_choices(options: list[str] | None) -> dict[str, str]:
         if not equals:
             raise InputError(f"--choose takes NAME=VALUE, not {name!r}")
     return {name.strip(): value.strip() for name, _, value in pairs}
+
+
+def progress(line: str) -> None:
+    print(line, file=sys.stderr)

@@ -1,4 +1,4 @@
-"""The `@kernel` decorator: a Python function in, named kernels out, each traced to IR for any of its choices."""
+"""The `@kernel` decorator, which makes named kernels of a function and traces each to IR."""
 
 import inspect
 import re

@@ -12,8 +12,8 @@ from amxgen.isa.state import RING_BYTES
 from amxgen.isa.trace import Trace
 
 
-def _form(name: str, count: int = 1, suffix: str = "") -> Form:
-    name += (f"_x{count}" if count != 1 else "") + suffix
+def _form(name: str, count: int = 1) -> Form:
+    name += f"_x{count}" if count != 1 else ""
     if name not in FORMS:
         raise ValueError(f"there is no form {name}")
     return FORMS[name]
@@ -42,11 +42,11 @@ class Builder:
     def clr(self) -> None:
         self.emit(_form("clr"))
 
-    def ldx(self, register: int, address: int, count: int = 1, *, strided: bool = False) -> None:
-        self.emit(_form("ldx", count, "_strided" * strided), register=register, address=address)
+    def ldx(self, register: int, address: int, count: int = 1) -> None:
+        self.emit(_form("ldx", count), register=register, address=address)
 
-    def ldy(self, register: int, address: int, count: int = 1, *, strided: bool = False) -> None:
-        self.emit(_form("ldy", count, "_strided" * strided), register=register, address=address)
+    def ldy(self, register: int, address: int, count: int = 1) -> None:
+        self.emit(_form("ldy", count), register=register, address=address)
 
     def ldz(self, row: int, address: int, count: int = 1) -> None:
         self.emit(_form("ldz", count), register=row, address=address)

@@ -3,18 +3,21 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from importlib import import_module
+from pkgutil import iter_modules
 
 from amxgen.errors import InputError
+from amxgen.isa import forms
 from amxgen.isa.effects import Effects
 from amxgen.isa.form import Form, Values, zeros
-from amxgen.isa.forms import extracts, genlut, integer, mac16, transfers
+from amxgen.isa.forms import extracts, genlut
 from amxgen.isa.instruction import Generation, Instruction, Opcode
 from amxgen.isa.meaning import Meaning
 
 FORMS: Mapping[str, Form] = {
     form.name: form
-    for module in (transfers, extracts, mac16, integer, genlut)
-    for name, form in vars(module).items()
+    for module in iter_modules(forms.__path__, f"{forms.__name__}.")
+    for name, form in vars(import_module(module.name)).items()
     if isinstance(form, Form) and not name.startswith("_")
 }
 """Every form, by name."""
@@ -74,12 +77,14 @@ def decode(instruction: Instruction, generation: Generation) -> Decoded:
     """Raises UnsupportedInstruction, with the instruction's name, for all but the integer forms."""
     opcode, operand = map(int, instruction)
     if name := _floating_point_name(opcode, operand, generation):
-        raise UnsupportedInstruction(f"{name} is a floating-point instruction; only the integer ones are supported")
+        raise _floating_point(name)
     for form in _CANDIDATES.get(opcode, ()):
         if form.since <= generation and (fields := form.match(operand)) is not None:
             if generation is Generation.M4:
                 fields.update(form.on_m4(form.values(fields)))
             return Decoded(Instruction(form.opcode, operand), form, fields)
+    if opcode in _CANDIDATES and Opcode(opcode).name.startswith(("FM", "VECFP", "MATFP")):
+        raise _floating_point(Opcode(opcode).name.lower())
     raise UnsupportedInstruction(f"opcode {opcode} with operand {operand:#x} is not a known AMX instruction")
 
 
@@ -97,9 +102,12 @@ def same_on(instruction: Instruction, generation: Generation) -> frozenset[Gener
     return frozenset(filter(agrees, Generation))
 
 
+def _floating_point(name: str) -> UnsupportedInstruction:
+    return UnsupportedInstruction(f"{name} is a floating-point instruction; only the integer ones are supported")
+
+
 def _floating_point_name(opcode: int, operand: int, generation: Generation) -> str | None:
-    if opcode in _CANDIDATES and not _CANDIDATES[opcode]:
-        return Opcode(opcode).name.lower()
+    """For the opcodes that also have integer forms."""
     if opcode in (Opcode.EXTRH, Opcode.EXTRV) and generation >= Generation.M2:
         copy = extracts.EXTRH_COPY.match(operand)
         if copy is not None and copy["wide"] and copy["lane_type"] in (9, 10):

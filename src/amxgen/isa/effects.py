@@ -3,10 +3,8 @@
 A set of state bytes is an integer with one bit a byte: X from bit 0, Y from bit 512, Z from bit 1024.
 """
 
-from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property, reduce
-from operator import or_
+from functools import cached_property
 from typing import NamedTuple
 
 from amxgen.isa.meaning import LOADS, STORES, Kind, Meaning
@@ -24,7 +22,7 @@ class Registers(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Access:
+class Effects:
     """The state bytes that the result may depend on, and those that it replaces.
 
     An input window counts whole, whatever lanes are enabled. Bytes that a write leaves alone are not read.
@@ -32,6 +30,21 @@ class Access:
 
     read_bytes: int
     written_bytes: int
+    kind: Kind
+    passes: int
+    """Or 64-byte blocks of memory."""
+    widths: Widths
+
+    @classmethod
+    def of(cls, meaning: Meaning) -> "Effects":
+        kind, passes, widths = meaning
+        read = as_bits(*(source for one in passes for source in one.sources))
+        return cls(read, as_bits(*(one.target for one in passes)), kind, len(passes), widths)
+
+    @property
+    def memory_bytes(self) -> int:
+        """How many it loads or stores, from the address upwards."""
+        return REGISTER_BYTES * self.passes if self.kind in (*LOADS, *STORES) else 0
 
     @cached_property
     def reads(self) -> Registers:
@@ -46,34 +59,6 @@ class Access:
         """Those of `writes` that keep some of their old bytes."""
         kept = _registers(~self.written_bytes)
         return Registers(*(tuple(n for n in file if n in old) for file, old in zip(self.writes, kept, strict=True)))
-
-
-@dataclass(frozen=True)
-class Effects(Access):
-    """The access of a whole instruction, and that of each of its passes or 64-byte blocks."""
-
-    kind: Kind
-    passes: tuple[Access, ...]
-    widths: Widths
-
-    @classmethod
-    def of(cls, meaning: Meaning) -> "Effects":
-        each = tuple(Access(as_bits(*one.sources), as_bits(one.target)) for one in meaning.passes)
-        read, written = union(one.read_bytes for one in each), union(one.written_bytes for one in each)
-        return cls(read, written, meaning.kind, each, meaning.widths)
-
-    @property
-    def memory_read(self) -> int:
-        """The number of bytes read from the address upwards."""
-        return REGISTER_BYTES * len(self.passes) if self.kind in LOADS else 0
-
-    @property
-    def memory_written(self) -> int:
-        return REGISTER_BYTES * len(self.passes) if self.kind in STORES else 0
-
-
-def union(sets: Iterable[int]) -> int:
-    return reduce(or_, sets, 0)
 
 
 def _registers(state_bytes: int) -> Registers:

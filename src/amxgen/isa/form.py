@@ -5,7 +5,6 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
-from amxgen.isa.effects import union
 from amxgen.isa.instruction import Generation, Instruction, Opcode
 from amxgen.isa.meaning import Meaning
 from amxgen.isa.state import Z_ROWS
@@ -70,11 +69,11 @@ class Form:
 
     @cached_property
     def fixed_bits(self) -> int:
-        return union(value << self.layout[name].low for name, value in self.fixed.items())
+        return sum(value << self.layout[name].low for name, value in self.fixed.items())
 
     @cached_property
     def fixed_mask(self) -> int:
-        return union(self.layout[name].mask for name in self.fixed)
+        return sum(self.layout[name].mask for name in self.fixed)
 
     @cached_property
     def _defaults(self) -> dict[str, int]:

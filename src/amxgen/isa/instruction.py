@@ -59,6 +59,9 @@ class Opcode(IntEnum):
         return 0x00201000 + 32 * self + register
 
 
+STORE_OPCODES = (Opcode.STX, Opcode.STY, Opcode.STZ, Opcode.STZI)
+
+
 class Instruction(NamedTuple):
     """An opcode and the value of its 64-bit operand."""
 

@@ -102,6 +102,11 @@ class Trace:
         which.flags.writeable = False
         return tuple(instructions), which
 
+    def memory_bytes(self, generation: Generation) -> NDArray[np.int64]:
+        """How many each instruction loads or stores."""
+        instructions, which = self.distinct
+        return np.array([decode(one, generation).effects.memory_bytes for one in instructions], np.int64)[which]
+
     def tally(self) -> Iterator[tuple[Instruction, int]]:
         """Each of the different instructions, with how often it executes."""
         instructions, which = self.distinct
@@ -111,7 +116,7 @@ class Trace:
         total: Counter[str] = Counter()
         for instruction, count in self.tally():
             effects = decode(instruction, generation).effects
-            total[effects.kind.value] += count * len(effects.passes)
+            total[effects.kind.value] += count * effects.passes
         return Counts(*(total[name] for name in Counts._fields))
 
     def forms(self, generation: Generation) -> dict[str, int]:

@@ -1,4 +1,4 @@
-"""A text trace in; its instructions and their line numbers out.
+"""Reads a text trace, with the line number of each instruction.
 
 A line is a mnemonic or a decimal opcode, then a hexadecimal operand. `#` starts a comment.
 """

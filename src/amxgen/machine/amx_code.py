@@ -1,4 +1,4 @@
-"""AMX code written anywhere in; the trace that it executes, and where each instruction came from, out.
+"""Reads AMX code written anywhere: the trace that it executes, and where each instruction came from.
 
 A `.S`, `.s`, `.c` or ELF file is run in Unicorn. Any other file is a text trace.
 """

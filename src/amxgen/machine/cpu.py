@@ -1,4 +1,4 @@
-"""An AArch64 core with AMX, in Unicorn: an image, buffers and arguments in; changed buffers and a trace out."""
+"""An AArch64 core with AMX, in Unicorn, which calls a function and records its trace."""
 
 import mmap
 import sys

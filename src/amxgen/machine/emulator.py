@@ -1,4 +1,4 @@
-"""The C emulator from Python: a trace and memory in; changed memory and AMX registers out."""
+"""The C emulator, from Python."""
 
 import ctypes
 from functools import cache

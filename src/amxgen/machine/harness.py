@@ -1,8 +1,6 @@
 """Links the harness with generated kernels, for a Mac or for the emulator."""
 
-import os
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import amxgen
@@ -26,7 +24,7 @@ def link_harness(
     table, kem_table = ROOT / "table.c", kem_library.ROOT / "src/kernels.c"
     objects = [
         *compile_all(kernels, mode if emulated else ["-DAMXGEN_PREFIX=c_"]),
-        *compile_all([one.with_suffix(".S") for one in kernels if not emulated], ()),
+        *kem_library.objects([one.with_suffix(".S") for one in kernels if not emulated], MACOS),
         *compile_all([path for path in own if path != table], (*_INCLUDES, *mode)),
         *compile_all([table], (*_INCLUDES, *mode, *tables)),
         *compile_all([kem_table], (*kem_library.INCLUDES, *mode, *kem_flags)),
@@ -45,9 +43,4 @@ def install(program: Path, folder: Path) -> Path:
 
 
 def _macos_objects(sources: Sequence[Path], flags: Sequence[str]) -> list[Path]:
-    def compile_one(source: Path) -> Path:
-        language = ["-std=c11"] * (source.suffix == ".c")
-        return native.build(f"{source.stem}.o", [source], (*MACOS, *language, "-g0", "-c", *flags))
-
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        return list(pool.map(compile_one, sources))
+    return kem_library.objects(sources, (*MACOS, "-std=c11", *flags))

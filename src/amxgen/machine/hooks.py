@@ -1,4 +1,4 @@
-"""The Python side of hooks.c: a Unicorn engine in, the same engine running AMX words out."""
+"""The Python side of hooks.c, which makes a Unicorn engine run AMX words."""
 
 import ctypes
 from ctypes import c_uint64, c_void_p

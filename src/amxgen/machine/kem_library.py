@@ -1,4 +1,4 @@
-"""kem_c/ and a folder of generated kernels in; its parameter sets, and its objects for the emulator, out."""
+"""The parameter sets of kem_c/, and its build for the emulator with a folder of generated kernels."""
 
 import hashlib
 import os
@@ -74,11 +74,14 @@ def header_flags(folder: Path, socs: Sequence[str]) -> list[str]:
     return [f"-I{folder.absolute()}", f"-DAMXGEN_HEADERS=x{hashlib.sha256(headers).hexdigest()}"] if socs else []
 
 
-def host_objects(sources: Sequence[Path], flags: Sequence[str]) -> list[Path]:
+def objects(sources: Sequence[Path], flags: Sequence[str]) -> list[Path]:
     """Compiled side by side and cached one by one, so that builds with other kernels share most of them."""
-    flags = (*native.HOST, "-fPIC", "-g0", "-c", *flags)
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        return list(pool.map(lambda source: native.build(f"{source.stem}.o", [source], flags), sources))
+        return list(pool.map(lambda source: native.build(f"{source.stem}.o", [source], ("-g0", "-c", *flags)), sources))
+
+
+def host_objects(sources: Sequence[Path], flags: Sequence[str]) -> list[Path]:
+    return objects(sources, (*native.HOST, "-fPIC", *flags))
 
 
 def emulated_kernels(folder: Path, socs: Sequence[str]) -> list[Path]:

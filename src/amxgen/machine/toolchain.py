@@ -1,4 +1,4 @@
-"""Builds for AArch64: `.S`, `.c` and ELF objects in; an image for Unicorn, or arm64 macOS files, out."""
+"""Builds `.S`, `.c` and ELF objects for AArch64, as an image for Unicorn or as arm64 macOS files."""
 
 import os
 import re

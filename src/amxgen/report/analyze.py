@@ -1,10 +1,10 @@
 """An analysis of AMX code, as text or JSON."""
 
-import json
 from itertools import groupby
 from typing import NamedTuple
 
 from amxgen.isa import decode
+from amxgen.report.document import document
 from amxgen.workflows.analyze import Analysis
 
 _SHOWN = 12
@@ -71,9 +71,7 @@ def as_text(analysis: Analysis) -> str:
 
 def as_json(analysis: Analysis) -> str:
     chain, count = _stretches(analysis)
-    document = {
-        "format": "amxgen-analysis",
-        "version": 1,
+    content = {
         "soc": analysis.model.name,
         "basis": "modelled",
         "cycles": analysis.cycles,
@@ -91,7 +89,7 @@ def as_json(analysis: Analysis) -> str:
         "stretches": count,
         "unmeasured_forms": analysis.unmeasured_forms,
     }
-    return json.dumps(document, indent=2)
+    return document("analysis", content)
 
 
 def _figure(cycles: float) -> str:

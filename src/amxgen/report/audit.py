@@ -1,11 +1,11 @@
 """The audit's certificates, as text or JSON."""
 
-import json
 from dataclasses import asdict
 from importlib.metadata import version
 from textwrap import indent
 
 from amxgen.audit import Certificate, Check, Residue, Status
+from amxgen.report.document import document
 from amxgen.report.table import table
 from amxgen.workflows.audit import Summary
 
@@ -58,9 +58,7 @@ def _residue_text(residue: Residue) -> str:
 
 
 def as_json(summary: Summary) -> str:
-    document = {
-        "format": "amxgen-audit",
-        "version": 1,
+    content = {
         "amxgen": version("amxgen"),
         "strict": summary.strict,
         "accepted": summary.accepted,
@@ -69,4 +67,4 @@ def as_json(summary: Summary) -> str:
         ],
         "skipped": list(summary.skipped),
     }
-    return json.dumps(document, indent=2)
+    return document("audit", content)

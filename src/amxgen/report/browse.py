@@ -1,6 +1,5 @@
 """The catalogue, and one kernel's source, IR, listing or variants, as text or JSON."""
 
-import json
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -13,6 +12,7 @@ from amxgen.codegen.tree import Loop, Tree
 from amxgen.ir.kernel import Kernel
 from amxgen.ir.printer import print_kernel
 from amxgen.report.differences import cycles_text
+from amxgen.report.document import document
 from amxgen.report.generate import choices_text, gains_text
 from amxgen.report.table import table
 from amxgen.workflows.browse import Entry
@@ -36,7 +36,7 @@ def entries_json(entries: Sequence[Entry]) -> str:
         {"kernel": name, "doc": doc, "modelled_cycles": {one.soc: one.figures.cycles for one in records}}
         for name, doc, records in entries
     ]
-    return json.dumps({"format": "amxgen-list", "version": 1, "kernels": kernels}, indent=2)
+    return document("list", {"kernels": kernels})
 
 
 class Section(NamedTuple):
@@ -51,7 +51,7 @@ def sections_text(sections: Sequence[Section]) -> str:
 
 
 def sections_json(sections: Sequence[Section]) -> str:
-    return json.dumps({"format": "amxgen-show", "version": 1, "sections": [one.entry for one in sections]}, indent=2)
+    return document("show", {"sections": [one.entry for one in sections]})
 
 
 def source_section(path: Path, text: str) -> Section:

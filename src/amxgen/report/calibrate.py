@@ -1,10 +1,10 @@
 """The models' error against published measurements, as text or JSON."""
 
-import json
 from collections.abc import Iterator, Sequence
 
 from amxgen.models import BUILT_IN, Model, model_document
 from amxgen.models.accuracy import MODEST_SIZE, Calibration, Errors, Summary
+from amxgen.report.document import document
 
 
 def as_text(calibrations: Sequence[Calibration], *, refitted: bool) -> str:
@@ -28,7 +28,7 @@ def as_json(calibrations: Sequence[Calibration]) -> str:
         }
         for one in calibrations
     }
-    return json.dumps({"format": "amxgen-calibration", "version": 1, **socs}, indent=2)
+    return document("calibration", socs)
 
 
 def _summary(summary: Summary) -> dict[str, object]:

@@ -1,12 +1,12 @@
 """A model refitted to one machine's results, with modelled against measured cycles, as text or JSON."""
 
-import json
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from statistics import fmean
 
 from amxgen.models import model_document
+from amxgen.report.document import document
 from amxgen.report.table import table
 from amxgen.workflows.calibrate import DeviceCalibration, Row
 
@@ -36,16 +36,14 @@ def as_json(calibration: DeviceCalibration, path: Path) -> str:
         for name, rows in _parts(calibration).items()
         if rows
     }
-    document = {
-        "format": "amxgen-device-calibration",
-        "version": 1,
+    content = {
         "machine": calibration.results.machine.model_dump(),
         **parts,
         "notes": list(_notes(calibration)),
         "model_file": str(path),
         "model": model_document(calibration.model),
     }
-    return json.dumps(document, indent=2)
+    return document("device-calibration", content)
 
 
 def _parts(calibration: DeviceCalibration) -> Mapping[str, Sequence[Row]]:

@@ -1,4 +1,4 @@
-"""Calibrations in; an SVG of modelled against measured cycles, and of the error, out."""
+"""An SVG of modelled against measured cycles, and of the error."""
 
 from collections.abc import Callable, Iterator, Sequence
 from itertools import cycle

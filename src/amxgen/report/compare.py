@@ -1,12 +1,12 @@
 """Comparisons as tables, which the terminal and the page share, and as text or JSON."""
 
-import json
 import textwrap
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from amxgen.models.comparison import Timing
 from amxgen.report.differences import MIX, cycles_text, differences, name
+from amxgen.report.document import document
 from amxgen.report.table import table
 from amxgen.workflows.compare import Comparison, Side
 from amxgen.workflows.standings import AS_PUBLISHED
@@ -134,7 +134,7 @@ def as_json(comparisons: Sequence[Comparison]) -> str:
         }
         for one in comparisons
     ]
-    return json.dumps({"format": "amxgen-compare", "version": 1, "kernels": kernels}, indent=2)
+    return document("compare", {"kernels": kernels})
 
 
 def _side_entry(side: Side) -> dict[str, object]:

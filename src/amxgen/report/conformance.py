@@ -1,9 +1,9 @@
 """The outcome of a conformance run, as text or JSON."""
 
-import json
 from dataclasses import asdict
 
 from amxgen.machine.conformance import Conformance
+from amxgen.report.document import document
 
 _SHOWN = 20
 
@@ -26,4 +26,4 @@ def as_json(outcome: Conformance) -> str:
     total = sum(outcome.checked.values())
     summary = {"checked": total, "passed": total - len(outcome.mismatches), "skipped": outcome.skipped}
     details = {"by_soc": outcome.checked, "mismatches": [asdict(row) for row in outcome.mismatches]}
-    return json.dumps({"format": "amxgen-conformance", "version": 1, **summary, **details}, indent=2)
+    return document("conformance", {**summary, **details})

@@ -1,4 +1,4 @@
-"""A comparison in; sentences that say how its schedules differ and why out. Every one is derived from the figures."""
+"""Sentences that say how two schedules differ and why. Every one is derived from the figures."""
 
 from collections.abc import Iterator
 from itertools import combinations

@@ -1,10 +1,10 @@
 """What `generate` made or `generate --check` found, as text or JSON."""
 
-import json
 from collections.abc import Mapping, Sequence
 
 from amxgen.codegen.record import Record, Stage
 from amxgen.models import published
+from amxgen.report.document import document
 from amxgen.report.table import table
 from amxgen.workflows.freshness import Finding
 
@@ -67,7 +67,7 @@ def records_json(records: Sequence[Record]) -> str:
             "published": measured and measured._asdict(),
         }
 
-    return json.dumps({"format": "amxgen-generate", "version": 1, "kernels": list(map(entry, records))}, indent=2)
+    return document("generate", {"kernels": list(map(entry, records))})
 
 
 def findings_text(findings: Sequence[Finding]) -> str:
@@ -87,6 +87,4 @@ def findings_text(findings: Sequence[Finding]) -> str:
 
 
 def findings_json(findings: Sequence[Finding]) -> str:
-    return json.dumps(
-        {"format": "amxgen-check", "version": 1, "kernels": [one._asdict() for one in findings]}, indent=2
-    )
+    return document("check", {"kernels": [one._asdict() for one in findings]})

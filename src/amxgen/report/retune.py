@@ -1,7 +1,6 @@
 """What `retune` made, as text or JSON."""
 
-import json
-
+from amxgen.report.document import document
 from amxgen.report.generate import choices_text, gains_text
 from amxgen.report.table import table
 from amxgen.workflows.retune import Retuned
@@ -35,9 +34,7 @@ def as_text(result: Retuned) -> str:
 
 def as_json(result: Retuned) -> str:
     record = result.record
-    document = {
-        "format": "amxgen-retune",
-        "version": 1,
+    content = {
         **record.model_dump(mode="json", include={"kernel", "soc", "valid_on", "choices", "scratch_bytes", "search"}),
         "cycles_before": round(result.before, 1),
         "cycles_after": record.figures.cycles,
@@ -46,4 +43,4 @@ def as_json(result: Retuned) -> str:
         "equivalence": {"status": result.proof.status, "detail": result.proof.detail},
         "files": list(map(str, result.files)),
     }
-    return json.dumps(document, indent=2)
+    return document("retune", content)

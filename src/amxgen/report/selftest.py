@@ -1,8 +1,8 @@
 """The self-test's results, as text or JSON."""
 
-import json
 from dataclasses import asdict
 
+from amxgen.report.document import document
 from amxgen.report.table import table
 from amxgen.selftest import Result
 from amxgen.workflows.selftest import Summary
@@ -22,14 +22,12 @@ def as_text(summary: Summary) -> str:
 
 
 def as_json(summary: Summary) -> str:
-    document = {
-        "format": "amxgen-selftest",
-        "version": 1,
+    content = {
         "passed": not any(one.failure for one in summary.results),
         "kernels": list(map(_entry, summary.results)),
         "untested": list(summary.untested),
     }
-    return json.dumps(document, indent=2)
+    return document("selftest", content)
 
 
 def _entry(result: Result) -> dict[str, object]:

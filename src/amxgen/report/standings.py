@@ -1,10 +1,10 @@
 """How a folder's kernels stand against the published ones: a table, as text or JSON."""
 
-import json
 from collections.abc import Sequence
 
 from amxgen.report.compare import Table
 from amxgen.report.differences import cycles_text, name
+from amxgen.report.document import document
 from amxgen.workflows.standings import Standing
 
 
@@ -69,4 +69,4 @@ def as_json(standings: Sequence[Standing], notes: Sequence[str]) -> str:
         }
         for one in standings
     ]
-    return json.dumps({"format": "amxgen-standings", "version": 1, "kernels": kernels, "notes": notes}, indent=2)
+    return document("standings", {"kernels": kernels, "notes": notes})

@@ -1,4 +1,4 @@
-"""AMX code and a model in; its modelled cycles, port pressure, bottleneck and critical chain out."""
+"""`analyze`: the modelled cycles, port pressure, bottleneck and critical chain of some AMX code."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass

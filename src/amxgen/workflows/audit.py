@@ -1,4 +1,4 @@
-"""Kernels and a folder of generated code in; a certificate for each kernel and SoC out."""
+"""`audit`: a certificate for each kernel and SoC in a folder of generated code."""
 
 from collections.abc import Sequence
 from contextlib import suppress

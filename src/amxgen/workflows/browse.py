@@ -1,4 +1,4 @@
-"""Kernels and a folder of generated code in; what `list` and `show` print of them out."""
+"""`list` and `show`: finds the sources and records that they print."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""One machine's results in; a model refitted to its microbenchmarks, and modelled against measured cycles, out."""
+"""`calibrate RESULTS.json`: refits a model to one machine's results, and times the kernels under it."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence

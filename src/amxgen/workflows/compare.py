@@ -1,4 +1,4 @@
-"""One kernel's records and some models in; its schedules side by side, and beside their baselines, out."""
+"""`compare KERNEL`: sets one kernel's schedules side by side, and beside their baselines."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass

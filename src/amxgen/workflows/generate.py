@@ -1,4 +1,4 @@
-"""Clean kernels and models in; scheduled, self-tested files out. Nothing is written unless all of it passes."""
+"""`generate`: schedules clean kernels and self-tests the files. Nothing is written unless all of it passes."""
 
 import gc
 import tempfile

@@ -1,4 +1,4 @@
-"""Hand-written code and a model in; its four files out, once they have been checked against the original."""
+"""`retune`: reschedules hand-written code, and writes its four files once they are checked against it."""
 
 import re
 import shlex

@@ -1,4 +1,4 @@
-"""Kernels and a folder of generated code in; the self-test's result for each kernel and SoC out."""
+"""`selftest`: the self-test's result for each kernel and SoC in a folder of generated code."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace

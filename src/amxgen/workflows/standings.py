@@ -1,4 +1,4 @@
-"""A folder of records in; how each kernel stands against the published algorithm and its measurement out."""
+"""`compare` of a whole folder: how each kernel stands against the published algorithm and its measurement."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""A name in; a working kernel of that name in a new file out."""
+"""`new`: writes a working kernel to start from."""
 
 import keyword
 import sys

@@ -1,4 +1,4 @@
-"""A user's words for a kernel in; its name, its clean source where that is at hand, and its source files out."""
+"""Works out which kernels a user's words mean, and whether their clean source is at hand."""
 
 from collections.abc import Iterable, Sequence
 from contextlib import suppress

@@ -8,24 +8,22 @@ from amxgen.cli import options
 from amxgen.errors import CheckError
 
 
-def register(app: typer.Typer) -> None:
-    @app.command()
-    def audit(
-        kernels: options.Kernels = None,
-        directory: options.Directory = None,
-        soc: options.Socs = None,
-        strict: Annotated[bool, typer.Option("--strict", help="Exit with 1 unless everything is proved.")] = False,
-        jobs: options.Jobs = None,
-        json: options.Json = False,
-    ) -> None:
-        """Prove that generated .S and .c files are their clean source, right for all inputs, and constant-time."""
-        from amxgen.codegen.outputs import generated_folder
-        from amxgen.report.audit import as_json, as_text
-        from amxgen.workflows.audit import audit_outputs
-        from amxgen.workflows.subjects import find_sources
+def command(
+    kernels: options.Kernels = None,
+    directory: options.Directory = None,
+    soc: options.Socs = None,
+    strict: Annotated[bool, typer.Option("--strict", help="Exit with 1 unless everything is proved.")] = False,
+    jobs: options.Jobs = None,
+    json: options.Json = False,
+) -> None:
+    """Prove that generated .S and .c files are their clean source, right for all inputs, and constant-time."""
+    from amxgen.codegen.outputs import generated_folder
+    from amxgen.report.audit import as_json, as_text
+    from amxgen.workflows.audit import audit_outputs
+    from amxgen.workflows.subjects import find_sources
 
-        folder = generated_folder(directory)
-        summary = audit_outputs(find_sources(kernels or (), folder), folder, soc, jobs, strict=strict)
-        print(as_json(summary) if json else as_text(summary))
-        if not summary.accepted:
-            raise typer.Exit(CheckError.exit_status)
+    folder = generated_folder(directory)
+    summary = audit_outputs(find_sources(kernels or (), folder), folder, soc, jobs, strict=strict)
+    print(as_json(summary) if json else as_text(summary))
+    if not summary.accepted:
+        raise typer.Exit(CheckError.exit_status)

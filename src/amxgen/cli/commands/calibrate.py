@@ -1,18 +1,13 @@
 """`amxgen calibrate`."""
 
-import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from amxgen.cli.options import Directory, Json
+from amxgen.cli.options import Directory, Json, progress
 from amxgen.errors import InputError
 from amxgen.files import write_whole
-
-
-def _progress(line: str) -> None:
-    print(line, file=sys.stderr)
 
 
 def _from_results(results: Path, out: Path | None, name: str | None, directory: Path | None, json: bool) -> None:
@@ -23,52 +18,46 @@ def _from_results(results: Path, out: Path | None, name: str | None, directory: 
 
     if out and out.resolve() == results.resolve():
         raise InputError(f"{out}: the model would replace the results; choose another --out")
-    calibration = calibrate_device(results, generated_folder(directory), name, _progress)
+    calibration = calibrate_device(results, generated_folder(directory), name, progress)
     out = out or Path(f"{calibration.model.name}.model.json")
     save_model(calibration.model, out)
     print(as_json(calibration, out) if json else as_text(calibration, out))
 
 
-def register(app: typer.Typer) -> None:
-    @app.command()
-    def calibrate(
-        results: Annotated[
-            Path | None,
-            typer.Argument(metavar="[RESULTS.json]", help="From `amxgen harness run`: refit to that chip."),
-        ] = None,
-        out: Annotated[
-            Path | None, typer.Option(metavar="FILE", help="The model file to write. Default: NAME.model.json.")
-        ] = None,
-        name: Annotated[
-            str | None, typer.Option(help="The refitted model's name. Default: the chip's, as in m2_pro_fitted.")
-        ] = None,
-        directory: Directory = None,
-        measurements: Annotated[
-            Path | None,
-            typer.Option(
-                metavar="FILE", help="A CSV of soc, program, size and cycles. Default: the published figures."
-            ),
-        ] = None,
-        refit: Annotated[bool, typer.Option("--refit", help="Fit the built-in models afresh. Takes minutes.")] = False,
-        plot: Annotated[
-            Path | None, typer.Option(metavar="FILE", help="Draw modelled against measured, as SVG.")
-        ] = None,
-        json: Json = False,
-    ) -> None:
-        """Show the timing models' error against cycles measured on real chips, or refit one to your own."""
-        if results:
-            if measurements or refit or plot:
-                raise InputError("--measurements, --refit and --plot are for the built-in models, not for RESULTS.json")
-            _from_results(results, out, name, directory, json)
-            return
-        if out or name or directory:
-            raise InputError("--out, --name and --dir need a RESULTS.json from `amxgen harness run`")
+def command(
+    results: Annotated[
+        Path | None,
+        typer.Argument(metavar="[RESULTS.json]", help="From `amxgen harness run`: refit to that chip."),
+    ] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The model file to write. Default: NAME.model.json.")
+    ] = None,
+    name: Annotated[
+        str | None, typer.Option(help="The refitted model's name. Default: the chip's, as in m2_pro_fitted.")
+    ] = None,
+    directory: Directory = None,
+    measurements: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="A CSV of soc, program, size and cycles. Default: the published figures."),
+    ] = None,
+    refit: Annotated[bool, typer.Option("--refit", help="Fit the built-in models afresh. Takes minutes.")] = False,
+    plot: Annotated[Path | None, typer.Option(metavar="FILE", help="Draw modelled against measured, as SVG.")] = None,
+    json: Json = False,
+) -> None:
+    """Show the timing models' error against cycles measured on real chips, or refit one to your own."""
+    if results:
+        if measurements or refit or plot:
+            raise InputError("--measurements, --refit and --plot are for the built-in models, not for RESULTS.json")
+        _from_results(results, out, name, directory, json)
+        return
+    if out or name or directory:
+        raise InputError("--out, --name and --dir need a RESULTS.json from `amxgen harness run`")
 
-        from amxgen.models.accuracy import calibrate
-        from amxgen.report.calibrate import as_json, as_text
-        from amxgen.report.calibration_plot import as_svg
+    from amxgen.models.accuracy import calibrate
+    from amxgen.report.calibrate import as_json, as_text
+    from amxgen.report.calibration_plot import as_svg
 
-        calibrations = calibrate(measurements, fit_afresh=refit, progress=_progress)
-        if plot:
-            write_whole({plot: as_svg(calibrations)})
-        print(as_json(calibrations) if json else as_text(calibrations, refitted=refit))
+    calibrations = calibrate(measurements, fit_afresh=refit, progress=progress)
+    if plot:
+        write_whole({plot: as_svg(calibrations)})
+    print(as_json(calibrations) if json else as_text(calibrations, refitted=refit))

@@ -9,18 +9,16 @@ from amxgen.cli.options import Json
 from amxgen.errors import CheckError
 
 
-def register(app: typer.Typer) -> None:
-    @app.command()
-    def conformance(
-        file: Annotated[Path, typer.Argument(metavar="FILE", help="Vectors, as .csv or .csv.gz.")],
-        kind: Annotated[str | None, typer.Option(help="Run only the rows of this kind: int.")] = None,
-        json: Json = False,
-    ) -> None:
-        """Check the C emulator and the Python forms against a file of single-instruction vectors."""
-        from amxgen.machine.conformance import check_vectors
-        from amxgen.report.conformance import as_json, as_text
+def command(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="Vectors, as .csv or .csv.gz.")],
+    kind: Annotated[str | None, typer.Option(help="Run only the rows of this kind: int.")] = None,
+    json: Json = False,
+) -> None:
+    """Check the C emulator and the Python forms against a file of single-instruction vectors."""
+    from amxgen.machine.conformance import check_vectors
+    from amxgen.report.conformance import as_json, as_text
 
-        outcome = check_vectors(file, kind)
-        print(as_json(outcome) if json else as_text(outcome))
-        if outcome.mismatches:
-            raise typer.Exit(CheckError.exit_status)
+    outcome = check_vectors(file, kind)
+    print(as_json(outcome) if json else as_text(outcome))
+    if outcome.mismatches:
+        raise typer.Exit(CheckError.exit_status)

@@ -6,43 +6,41 @@ import typer
 from amxgen.cli import options
 
 
-def register(app: typer.Typer) -> None:
-    @app.command()
-    def generate(
-        kernels: options.Kernels = None,
-        soc: options.Socs = None,
-        model: options.ModelFiles = None,
-        out: options.Out = None,
-        choose: options.Choose = None,
-        effort: options.Effort = options.EffortLevel.normal,
-        check: Annotated[bool, typer.Option("--check", help="Write nothing; fail on stale or edited files.")] = False,
-        no_cache: Annotated[bool, typer.Option("--no-cache", help="Schedule again even if nothing changed.")] = False,
-        jobs: options.Jobs = None,
-        as_json: options.Json = False,
-    ) -> None:
-        """Schedule kernels, self-test them and write their .S, .c, .h and record."""
-        from amxgen.codegen.outputs import DEFAULT_FOLDER, generated_folder
-        from amxgen.codegen.plans import Effort
-        from amxgen.models.file import choose_models
-        from amxgen.report import generate as report
-        from amxgen.workflows import catalogue, freshness, subjects
-        from amxgen.workflows import generate as workflow
+def command(
+    kernels: options.Kernels = None,
+    soc: options.Socs = None,
+    model: options.ModelFiles = None,
+    out: options.Out = None,
+    choose: options.Choose = None,
+    effort: options.Effort = options.EffortLevel.normal,
+    check: Annotated[bool, typer.Option("--check", help="Write nothing; fail on stale or edited files.")] = False,
+    no_cache: Annotated[bool, typer.Option("--no-cache", help="Schedule again even if nothing changed.")] = False,
+    jobs: options.Jobs = None,
+    as_json: options.Json = False,
+) -> None:
+    """Schedule kernels, self-test them and write their .S, .c, .h and record."""
+    from amxgen.codegen.outputs import DEFAULT_FOLDER, generated_folder
+    from amxgen.codegen.plans import Effort
+    from amxgen.models.file import choose_models
+    from amxgen.report import generate as report
+    from amxgen.workflows import catalogue, freshness, subjects
+    from amxgen.workflows import generate as workflow
 
-        folder = out or DEFAULT_FOLDER
-        definitions, models = subjects.find_sources(kernels or (), folder), choose_models(soc, model or ())
-        if check:
-            files = [None] * (len(models) - len(model or ())) + list(model or ())
-            findings = freshness.check_folder(
-                definitions,
-                list(zip(models, files, strict=True)),
-                generated_folder(out),
-                every_soc=not (soc or model),
-                jobs=jobs,
-            )
-            print(report.findings_json(findings) if as_json else report.findings_text(findings))
-            raise typer.Exit(int(any(finding.problem for finding in findings)))
-        request = workflow.Request(Effort(effort), options.parse_choices(choose), use_cache=not no_cache)
-        records = workflow.generate(definitions or catalogue.catalogue(), models, folder, request, jobs)
-        for note in dict.fromkeys(f"{one.kernel}: {note}" for one in records for note in one.search.notes):
-            print(f"amxgen: warning: {note}", file=sys.stderr)
-        print(report.records_json(records) if as_json else report.records_text(records))
+    folder = out or DEFAULT_FOLDER
+    definitions, models = subjects.find_sources(kernels or (), folder), choose_models(soc, model or ())
+    if check:
+        files = [None] * (len(models) - len(model or ())) + list(model or ())
+        findings = freshness.check_folder(
+            definitions,
+            list(zip(models, files, strict=True)),
+            generated_folder(out),
+            every_soc=not (soc or model),
+            jobs=jobs,
+        )
+        print(report.findings_json(findings) if as_json else report.findings_text(findings))
+        raise typer.Exit(int(any(finding.problem for finding in findings)))
+    request = workflow.Request(Effort(effort), options.parse_choices(choose), use_cache=not no_cache)
+    records = workflow.generate(definitions or catalogue.catalogue(), models, folder, request, jobs)
+    for note in dict.fromkeys(f"{one.kernel}: {note}" for one in records for note in one.search.notes):
+        print(f"amxgen: warning: {note}", file=sys.stderr)
+    print(report.records_json(records) if as_json else report.records_text(records))

@@ -1,6 +1,5 @@
 """`amxgen harness build` and `amxgen harness run`."""
 
-import sys
 from enum import StrEnum
 from json import dumps
 from pathlib import Path
@@ -18,75 +17,64 @@ class Target(StrEnum):
     emulated = "emulated"
 
 
-def _progress(line: str) -> None:
-    print(line, file=sys.stderr)
+def build(
+    kernels: options.Kernels = None,
+    target: Annotated[
+        Target, typer.Option(case_sensitive=False, help="Apple silicon, or the emulator on this machine.")
+    ] = Target.macos,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to write amx-harness in.")] = Path("build"),
+    directory: options.Directory = None,
+    soc: options.Socs = None,
+    json: options.Json = False,
+) -> None:
+    """Link the harness with the kernels and their vectors, as one program that needs nothing else."""
+    from amxgen.codegen.outputs import generated_folder
+    from amxgen.machine.harness import install
+    from amxgen.workflows.catalogue import find_kernels
+    from amxgen.workflows.harness import build_harness, choose_contents
+
+    contents = choose_contents(find_kernels(kernels or ()), generated_folder(directory), soc, with_kem=False)
+    if contents.left_out:
+        options.progress(f"left out, since no FILE.py was given for them: {', '.join(contents.left_out)}")
+    path = install(build_harness(contents, emulated=target is Target.emulated, progress=options.progress), out)
+    held = [{"kernel": one.name, "soc": one.soc} for one in contents.outputs]
+    summary = {"program": str(path), "target": target.value, "kernels": held}
+    print(dumps(summary, indent=2) if json else f"Wrote {path} for {target.value}, with {len(held)} kernels")
 
 
-def register(app: typer.Typer) -> None:
-    harness = typer.Typer(no_args_is_help=True, rich_markup_mode=None)
-    app.add_typer(harness, name="harness", help="Verify and time kernels on a Mac.")
+def run(
+    kernels: options.Kernels = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Default: amx-results.json, or amx-results-emulated.json."),
+    ] = None,
+    emulated: Annotated[
+        bool, typer.Option("--emulated", help="Run on the emulator, on any machine. Nothing is measured.")
+    ] = False,
+    chip: Annotated[str | None, typer.Option(help="The chip to emulate, m1 to m4. Default: m3.")] = None,
+    kem: Annotated[
+        str | None,
+        typer.Option(metavar="SCHEME", help="The KEM to time, all or none. Default: all, unless kernels are named."),
+    ] = None,
+    constant_time: Annotated[
+        bool, typer.Option("--constant-time", help="Also test each kernel for constant time. Takes minutes each.")
+    ] = False,
+    seconds: Annotated[
+        float | None, typer.Option(help="The most that this test may take for a kernel. Default: 240, emulated 2.")
+    ] = None,
+    directory: options.Directory = None,
+    soc: options.Socs = None,
+    json: options.Json = False,
+) -> None:
+    """Build the harness, run it on this machine, and write one results file."""
+    from amxgen.codegen.outputs import generated_folder
+    from amxgen.workflows.catalogue import find_kernels
+    from amxgen.workflows.harness import Options, run_harness
 
-    @harness.command()
-    def build(
-        kernels: options.Kernels = None,
-        target: Annotated[
-            Target, typer.Option(case_sensitive=False, help="Apple silicon, or the emulator on this machine.")
-        ] = Target.macos,
-        out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to write amx-harness in.")] = Path("build"),
-        directory: options.Directory = None,
-        soc: options.Socs = None,
-        json: options.Json = False,
-    ) -> None:
-        """Link the harness with the kernels and their vectors, as one program that needs nothing else."""
-        from amxgen.codegen.outputs import generated_folder
-        from amxgen.machine.harness import install
-        from amxgen.workflows.catalogue import find_kernels
-        from amxgen.workflows.harness import build_harness, choose_contents
-
-        contents = choose_contents(find_kernels(kernels or ()), generated_folder(directory), soc, with_kem=False)
-        if contents.left_out:
-            _progress(f"left out, since no FILE.py was given for them: {', '.join(contents.left_out)}")
-        path = install(build_harness(contents, emulated=target is Target.emulated, progress=_progress), out)
-        held = [{"kernel": one.name, "soc": one.soc} for one in contents.outputs]
-        summary = {"program": str(path), "target": target.value, "kernels": held}
-        print(dumps(summary, indent=2) if json else f"Wrote {path} for {target.value}, with {len(held)} kernels")
-
-    @harness.command()
-    def run(
-        kernels: options.Kernels = None,
-        out: Annotated[
-            Path | None,
-            typer.Option(metavar="FILE", help="Default: amx-results.json, or amx-results-emulated.json."),
-        ] = None,
-        emulated: Annotated[
-            bool, typer.Option("--emulated", help="Run on the emulator, on any machine. Nothing is measured.")
-        ] = False,
-        chip: Annotated[str | None, typer.Option(help="The chip to emulate, m1 to m4. Default: m3.")] = None,
-        kem: Annotated[
-            str | None,
-            typer.Option(
-                metavar="SCHEME", help="The KEM to time, all or none. Default: all, unless kernels are named."
-            ),
-        ] = None,
-        constant_time: Annotated[
-            bool, typer.Option("--constant-time", help="Also test each kernel for constant time. Takes minutes each.")
-        ] = False,
-        seconds: Annotated[
-            float | None, typer.Option(help="The most that this test may take for a kernel. Default: 240, emulated 2.")
-        ] = None,
-        directory: options.Directory = None,
-        soc: options.Socs = None,
-        json: options.Json = False,
-    ) -> None:
-        """Build the harness, run it on this machine, and write one results file."""
-        from amxgen.codegen.outputs import generated_folder
-        from amxgen.workflows.catalogue import find_kernels
-        from amxgen.workflows.harness import Options, run_harness
-
-        out = out or Path("amx-results-emulated.json" if emulated else "amx-results.json")
-        asked = Options(out, emulated, chip, kem, constant_time, seconds)
-        named = find_kernels(kernels or ())
-        status = run_harness(named, generated_folder(directory), soc, asked, quiet_stdout=json, progress=_progress)
-        if json and status <= CheckError.exit_status:
-            print(read_text(out), end="")
-        raise typer.Exit(status)
+    out = out or Path("amx-results-emulated.json" if emulated else "amx-results.json")
+    asked = Options(out, emulated, chip, kem, constant_time, seconds)
+    named = find_kernels(kernels or ())
+    status = run_harness(named, generated_folder(directory), soc, asked, quiet_stdout=json, progress=options.progress)
+    if json and status <= CheckError.exit_status:
+        print(read_text(out), end="")
+    raise typer.Exit(status)

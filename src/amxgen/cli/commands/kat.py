@@ -10,7 +10,7 @@ from amxgen.cli.options import Directory, Jobs, Json
 from amxgen.errors import CheckError, InputError
 
 
-def kat(
+def command(
     scheme: Annotated[
         str | None, typer.Argument(metavar="[SCHEME]", help="Such as ntruhps2048509, saber or frodokem640aes.")
     ] = None,
@@ -63,7 +63,3 @@ def kat(
         sys.stdout.write(report.response_json(text, verdict) + "\n" if as_json else text)
         if not verdict.matches:
             raise CheckError("these known answers differ from the official ones")
-
-
-def register(app: typer.Typer) -> None:
-    app.command()(kat)

@@ -1,20 +1,14 @@
 """`amxgen list`."""
 
-import typer
-
 from amxgen.cli import options
 
 
-def register(app: typer.Typer) -> None:
-    @app.command("list")
-    def list_kernels(
-        kernels: options.Kernels = None, directory: options.Directory = None, json: options.Json = False
-    ) -> None:
-        """List the catalogue and your generated kernels, with their modelled cycles."""
-        from amxgen.codegen.outputs import generated_folder
-        from amxgen.report.browse import entries_json, entries_text
-        from amxgen.workflows.browse import entries
+def command(kernels: options.Kernels = None, directory: options.Directory = None, json: options.Json = False) -> None:
+    """List the catalogue and your generated kernels, with their modelled cycles."""
+    from amxgen.codegen.outputs import generated_folder
+    from amxgen.report.browse import entries_json, entries_text
+    from amxgen.workflows.browse import entries
 
-        folder = generated_folder(directory)
-        found = entries(kernels or (), folder)
-        print(entries_json(found) if json else entries_text(found, folder))
+    folder = generated_folder(directory)
+    found = entries(kernels or (), folder)
+    print(entries_json(found) if json else entries_text(found, folder))

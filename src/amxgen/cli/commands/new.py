@@ -6,11 +6,9 @@ from typing import Annotated
 import typer
 
 
-def register(app: typer.Typer) -> None:
-    @app.command()
-    def new(name: Annotated[str, typer.Argument(help="The kernel's name, which goes into C symbols.")]) -> None:
-        """Write a working kernel to start from, at ./NAME.py. It never overwrites."""
-        from amxgen.workflows.starter import write_starter
+def command(name: Annotated[str, typer.Argument(help="The kernel's name, which goes into C symbols.")]) -> None:
+    """Write a working kernel to start from, at ./NAME.py. It never overwrites."""
+    from amxgen.workflows.starter import write_starter
 
-        path = write_starter(name, Path())
-        print(f"wrote {path}. Next:\n  amxgen generate {path}\n  amxgen compare {path} --html {path.stem}.html")
+    path = write_starter(name, Path())
+    print(f"wrote {path}. Next:\n  amxgen generate {path}\n  amxgen compare {path} --html {path.stem}.html")

@@ -7,48 +7,41 @@ from typing import Annotated
 import typer
 
 from amxgen.cli import options
-from amxgen.errors import InputError
 
 _ARG = "The next argument: an integer, or a buffer as NAME:BYTES:ROLE[:TYPE], with @ADDRESS for a text trace. "
 _ROLES = "ROLE is input, output, inout or scratch."
 
 
-def register(app: typer.Typer) -> None:
-    @app.command()
-    def retune(
-        file: Annotated[Path, typer.Argument(metavar="FILE", help="A text trace, or an AArch64 .S, .c or ELF object.")],
-        soc: Annotated[str | None, typer.Option(help="The SoC to schedule for: m1 or m3.")] = None,
-        model: Annotated[Path | None, typer.Option(metavar="FILE", help="A model file, in place of --soc.")] = None,
-        symbol: Annotated[str | None, typer.Option(help="The function to retune. Default: the only one.")] = None,
-        arg: Annotated[list[str] | None, typer.Option(metavar="N|BUFFER", help=_ARG + _ROLES)] = None,
-        constant: Annotated[
-            list[str] | None,
-            typer.Option(metavar="FILE@ADDRESS", help="Bytes that a text trace reads, to be built into the kernel."),
-        ] = None,
-        name: Annotated[str | None, typer.Option(help="The new kernel's name. Default: FILE's, with _retuned.")] = None,
-        written_for: Annotated[str, typer.Option("--from", help="The chip that the code is for: m1 to m4.")] = "m3",
-        out: options.Out = None,
-        effort: options.Effort = options.EffortLevel.normal,
-        as_json: options.Json = False,
-    ) -> None:
-        """Reschedule hand-written AMX code for a SoC, check it against the original, and write the four files."""
-        from amxgen import models
-        from amxgen.codegen.outputs import DEFAULT_FOLDER
-        from amxgen.codegen.plans import Effort
-        from amxgen.isa import Generation
-        from amxgen.report import retune as report
-        from amxgen.workflows import retune as job
+def command(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A text trace, or an AArch64 .S, .c or ELF object.")],
+    soc: Annotated[str | None, typer.Option(help="The SoC to schedule for: m1 or m3.")] = None,
+    model: Annotated[Path | None, typer.Option(metavar="FILE", help="A model file, in place of --soc.")] = None,
+    symbol: Annotated[str | None, typer.Option(help="The function to retune. Default: the only one.")] = None,
+    arg: Annotated[list[str] | None, typer.Option(metavar="N|BUFFER", help=_ARG + _ROLES)] = None,
+    constant: Annotated[
+        list[str] | None,
+        typer.Option(metavar="FILE@ADDRESS", help="Bytes that a text trace reads, to be built into the kernel."),
+    ] = None,
+    name: Annotated[str | None, typer.Option(help="The new kernel's name. Default: FILE's, with _retuned.")] = None,
+    written_for: Annotated[str, typer.Option("--from", help="The chip that the code is for: m1 to m4.")] = "m3",
+    out: options.Out = None,
+    effort: options.Effort = options.EffortLevel.normal,
+    as_json: options.Json = False,
+) -> None:
+    """Reschedule hand-written AMX code for a SoC, check it against the original, and write the four files."""
+    from amxgen.codegen.outputs import DEFAULT_FOLDER
+    from amxgen.codegen.plans import Effort
+    from amxgen.isa import Generation
+    from amxgen.models.file import choose_model
+    from amxgen.report import retune as report
+    from amxgen.workflows import retune as job
 
-        if (soc is None) == (model is None):
-            raise InputError(f"give either --soc ({' or '.join(models.BUILT_IN)}) or --model FILE")
-        chosen = models.load_model(model) if model else models.built_in(soc or "")
-        request = job.Request(
-            file, arg or (), constant or (), symbol, name, Generation.parse(written_for), Effort(effort)
-        )
-        result = job.retune(request, chosen, out or DEFAULT_FOLDER, _show)
-        for note in result.record.search.notes:
-            print(f"amxgen: warning: {note}", file=sys.stderr)
-        print(report.as_json(result) if as_json else report.as_text(result))
+    chosen = choose_model(soc, model)
+    request = job.Request(file, arg or (), constant or (), symbol, name, Generation.parse(written_for), Effort(effort))
+    result = job.retune(request, chosen, out or DEFAULT_FOLDER, _show)
+    for note in result.record.search.notes:
+        print(f"amxgen: warning: {note}", file=sys.stderr)
+    print(report.as_json(result) if as_json else report.as_text(result))
 
 
 def _show(stage: str) -> None:

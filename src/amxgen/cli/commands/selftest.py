@@ -6,23 +6,21 @@ from amxgen.cli import options
 from amxgen.errors import CheckError
 
 
-def register(app: typer.Typer) -> None:
-    @app.command()
-    def selftest(
-        kernels: options.Kernels = None,
-        directory: options.Directory = None,
-        soc: options.Socs = None,
-        jobs: options.Jobs = None,
-        json: options.Json = False,
-    ) -> None:
-        """Run generated .S and .c files in Unicorn, against the specification and the calling convention."""
-        from amxgen.codegen.outputs import generated_folder
-        from amxgen.report.selftest import as_json, as_text
-        from amxgen.workflows.selftest import check_outputs
-        from amxgen.workflows.subjects import find_sources
+def command(
+    kernels: options.Kernels = None,
+    directory: options.Directory = None,
+    soc: options.Socs = None,
+    jobs: options.Jobs = None,
+    json: options.Json = False,
+) -> None:
+    """Run generated .S and .c files in Unicorn, against the specification and the calling convention."""
+    from amxgen.codegen.outputs import generated_folder
+    from amxgen.report.selftest import as_json, as_text
+    from amxgen.workflows.selftest import check_outputs
+    from amxgen.workflows.subjects import find_sources
 
-        folder = generated_folder(directory)
-        summary = check_outputs(find_sources(kernels or (), folder), folder, soc, jobs)
-        print(as_json(summary) if json else as_text(summary))
-        if any(result.failure for result in summary.results):
-            raise typer.Exit(CheckError.exit_status)
+    folder = generated_folder(directory)
+    summary = check_outputs(find_sources(kernels or (), folder), folder, soc, jobs)
+    print(as_json(summary) if json else as_text(summary))
+    if any(result.failure for result in summary.results):
+        raise typer.Exit(CheckError.exit_status)

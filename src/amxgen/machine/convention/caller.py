@@ -1,7 +1,4 @@
-"""A caller that gives a kernel nothing but the calling convention, and holds it to all of it.
-
-An image and inputs in; the outputs and the trace out, or a Fault.
-"""
+"""A caller that gives a kernel nothing but the calling convention, and holds it to all of it."""
 
 from collections.abc import Mapping
 

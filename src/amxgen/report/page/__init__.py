@@ -1,4 +1,4 @@
-"""Comparisons and standings in; one HTML page that needs no other file and no network out."""
+"""Comparisons and standings as one HTML page, which needs no other file and no network."""
 
 from collections.abc import Sequence
 from functools import cache

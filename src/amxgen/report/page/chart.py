@@ -1,4 +1,4 @@
-"""Standings in; an SVG of modelled cycles against the published measurements out, for light and dark."""
+"""An SVG of modelled cycles against the published measurements, for light and dark."""
 
 from collections.abc import Iterator, Sequence
 from html import escape

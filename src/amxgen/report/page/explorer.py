@@ -1,4 +1,4 @@
-"""A comparison in; the JSON from which the page's scripts draw its timelines, listings and source out."""
+"""The JSON from which the page's scripts draw a comparison's timelines, listings and source."""
 
 from collections.abc import Mapping
 from pathlib import Path

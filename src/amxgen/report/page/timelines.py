@@ -1,4 +1,4 @@
-"""A schedule and its modelled timeline in; what a picture of it needs out: folds, stalls and live registers."""
+"""What a picture of a schedule's modelled timeline needs: folds, stalls and live registers."""
 
 from collections import Counter
 from collections.abc import Iterator
