@@ -5,19 +5,19 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints, model_validator
 
 from amxgen.codegen.program import CONSTANTS, SCRATCH, Instr, Program
 from amxgen.codegen.tree import Loop, Tree, items
-from amxgen.errors import InputError
-from amxgen.files import digest, read_text
+from amxgen.files import digest
 from amxgen.ir.affine import Affine, Index
 from amxgen.ir.kernel import Choice
 from amxgen.ir.storage import SCRATCH_LIMIT, Source
 from amxgen.isa import Generation, Opcode
 from amxgen.isa.instruction import Chip
+from amxgen.json_file import JsonFormat
 
-FORMAT, VERSIONS = "amxgen-schedule", (1, 2)
+FORMAT = JsonFormat("amxgen-schedule", (1, 2), "schedule record")
 SUFFIX = ".schedule.json"
 RETUNED = "amxgen retune"
 """In `search.fixed` of a kernel that this command made: the arguments that describe the original."""
@@ -206,25 +206,5 @@ def code_records(
     return list(entries(code, ())), list(sources)
 
 
-def read_document(path: Path) -> dict[str, Any]:
-    """A record's JSON, checked for nothing but its format and version."""
-    try:
-        document = json.loads(read_text(path))
-    except json.JSONDecodeError as error:
-        raise InputError(f"{path}:{error.lineno}: not valid JSON: {error.msg}") from None
-    if not isinstance(document, dict) or document.get("format") != FORMAT:
-        raise InputError(f"{path}:1: not a schedule record of amxgen")
-    if (version := document.get("version")) not in VERSIONS:
-        raise InputError(
-            f"{path}:1: a version {version} record, and this amxgen reads up to {VERSIONS[-1]}; upgrade it"
-        )
-    return document
-
-
 def read_record(path: Path) -> Record:
-    document = read_document(path)
-    try:
-        return Record.model_validate(document)
-    except ValidationError as error:
-        problem = error.errors()[0]
-        raise InputError(f"{path}: {'.'.join(map(str, problem['loc'])) or 'code'}: {problem['msg']}") from None
+    return FORMAT.read(path, Record)

@@ -5,17 +5,18 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, StrictInt, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, StrictInt
 
 from amxgen.errors import InputError, unknown_name
-from amxgen.files import read_text, write_whole
+from amxgen.files import write_whole
 from amxgen.isa import Generation
+from amxgen.json_file import JsonFormat
 from amxgen.models.amx_m1 import M1
 from amxgen.models.amx_m3 import M3
 from amxgen.models.model import Model, Parameter, Provenance
 
 BUILT_IN: Mapping[str, Model] = {model.name: model for model in (M1, M3)}
-_FORMAT, _VERSION = "amxgen-model", 1
+_FORMAT = JsonFormat("amxgen-model", (1,), "model file")
 
 
 class _StoredParameter(BaseModel):
@@ -44,29 +45,13 @@ def built_in(name: str) -> Model:
 
 
 def load_model(path: Path) -> Model:
+    stored = _FORMAT.read(path, _StoredModel)
     try:
-        document = json.loads(read_text(path))
-    except json.JSONDecodeError as error:
-        raise InputError(f"{path}:{error.lineno}: not valid JSON: {error.msg}") from None
-    except (RecursionError, ValueError):
-        document = None
-    if not isinstance(document, dict) or document.get("format") != _FORMAT:
-        raise InputError(f'{path}: not a model file: it lacks "format": "{_FORMAT}"')
-    if document.get("version") != _VERSION:
-        raise InputError(
-            f"{path}: model file version {document.get('version')!r}; this amxgen reads version {_VERSION}"
-        )
-    try:
-        stored = _StoredModel.model_validate(document)
         parameters = {name: Parameter(**one.model_dump()) for name, one in stored.parameters.items()}
         generation = Generation.parse(stored.generation)
         if stored.name in (chip.label for chip in Generation if chip != generation):
             raise ValueError(f"the name {stored.name!r} would pass off code for the {generation.label} as that chip's")
         return Model(stored.name, generation, parameters)
-    except ValidationError as error:
-        first = error.errors()[0]
-        cause = first["msg"].partition(" or instance of")[0]  # the rest would name a class of ours
-        raise InputError(f"{path}: {'.'.join(map(str, first['loc']))}: {cause}") from None
     except (ValueError, InputError) as error:
         raise InputError(f"{path}: {error}") from None
 
@@ -74,8 +59,8 @@ def load_model(path: Path) -> Model:
 def model_document(model: Model) -> dict[str, object]:
     """What the model's file holds."""
     parameters = {name: one._asdict() for name, one in model.parameters.items()}
-    header = {"format": _FORMAT, "version": _VERSION, "name": model.name, "generation": model.generation.label}
-    return {**header, "parameters": parameters}
+    header = {"format": _FORMAT.name, "version": _FORMAT.versions[-1]}
+    return {**header, "name": model.name, "generation": model.generation.label, "parameters": parameters}
 
 
 def save_model(model: Model, path: Path) -> None:

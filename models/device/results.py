@@ -1,17 +1,16 @@
 """Reads the harness's results files, and picks out the cycles that real chips measured."""
 
-import json
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Literal, NamedTuple
 
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 
 from amxgen.errors import InputError
-from amxgen.files import read_text
 from amxgen.isa.instruction import Chip
+from amxgen.json_file import JsonFormat
 
-FORMAT, VERSION = "amxgen-results", 1
+_FORMAT = JsonFormat("amxgen-results", (1,), "results file")
 PORTABLE = "portable-c"
 """The target of a kernel's portable C version, which no model can be named."""
 LIMIT_BYTES = 16 << 20
@@ -128,26 +127,4 @@ def measured(results: Iterable[Results], kernel: str, soc: str) -> list[Measured
 def read_results(path: Path) -> Results:
     if path.is_file() and path.stat().st_size > LIMIT_BYTES:
         raise InputError(f"{path}: not a results file of the harness: it is larger than {LIMIT_BYTES >> 20} MiB")
-    text = read_text(path)
-    try:
-        document = json.loads(text)
-    except json.JSONDecodeError as error:
-        rest = text[error.pos :].rstrip()
-        ended_early = "\n" not in rest and not rest.endswith("}")
-        cause = "truncated: it stops before the end of its JSON" if ended_early else f"not valid JSON: {error.msg}"
-        if text.strip() and not text.lstrip().startswith("{"):
-            cause = "not a results file of the harness: it is not JSON"
-        raise InputError(f"{path}:{error.lineno}: {cause}") from None
-    except (RecursionError, ValueError):
-        document = None
-    if not isinstance(document, dict) or document.get("format") != FORMAT:
-        raise InputError(f'{path}:1: not a results file of the harness: it lacks "format": "{FORMAT}"')
-    if type(version := document.get("version")) is not int:
-        raise InputError(f"{path}:1: its version is {version!r:.40}, which is no whole number")
-    if version != VERSION:
-        raise InputError(f"{path}:1: results of version {version}, and this amxgen reads version {VERSION}; upgrade it")
-    try:
-        return Results.model_validate(document)
-    except ValidationError as error:
-        problem = error.errors()[0]
-        raise InputError(f"{path}: {'.'.join(map(str, problem['loc']))}: {problem['msg']}") from None
+    return _FORMAT.read(path, Results)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from amxgen.audit import Certificate, Check, Status, audit_kernel
 from amxgen.codegen.outputs import Output
-from amxgen.codegen.record import SUFFIX, read_document
+from amxgen.codegen.record import FORMAT, SUFFIX
 from amxgen.dsl.definition import Definition
 from amxgen.errors import InputError
 from amxgen.ir.kernel import Choice
@@ -68,6 +68,6 @@ def audit_output(definition: Definition, output: Output) -> Certificate:
 def hinted_choices(output: Output) -> dict[str, Choice]:
     """Nothing else in the record is read, so that no edit to it can sway a proof."""
     path = output.path(SUFFIX)
-    if not isinstance(choices := read_document(path).get("choices"), dict):
+    if not isinstance(choices := FORMAT.document(path).get("choices"), dict):
         raise InputError(f"{path}:1: the record has no table of choices")
     return choices
