@@ -24,8 +24,10 @@ class JsonFormat(NamedTuple):
             document = json.loads(read_text(path))
         except json.JSONDecodeError as error:
             raise InputError(f"{path}:{error.lineno}: {self._cause(error)}") from None
-        except (RecursionError, ValueError):
-            document = None
+        except RecursionError:
+            raise InputError(f"{path}: not a {self.kind}: it is nested too deeply") from None
+        except ValueError:
+            raise InputError(f"{path}: not a {self.kind}: it holds a number too long to read") from None
         if not isinstance(document, dict) or document.get("format") != self.name:
             raise InputError(f'{path}:1: not a {self.kind}: it lacks "format": "{self.name}"')
         if type(version := document.get("version")) is not int:

@@ -61,8 +61,8 @@ def test_a_record_reads_the_same_with_crlf_and_a_byte_order_mark(tmp_path):
     ("old", "new", "cause"),
     [
         ('"version": 1', '"version": 3', "version 3.*version 2"),
-        pytest.param('"m1"', "[" * 100_000, "not a schedule record", id="nested past the stack"),
-        pytest.param('"m1"', "9" * 100_000, "not a schedule record", id="an endless number"),
+        pytest.param('"m1"', "[" * 100_000, "nested too deeply", id="nested past the stack"),
+        pytest.param('"m1"', "9" * 100_000, "number too long", id="an endless number"),
         ("amxgen-schedule", "other", "not a schedule record"),
         ('"soc": "m1",', '"soc": "m1"', r"json:\d+: not valid JSON"),
         ('"soc": "m1"', '"soc": "m1(); evil"', "soc: String should match"),

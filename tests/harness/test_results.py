@@ -46,7 +46,7 @@ def test_a_file_cut_anywhere_is_called_truncated(tmp_path):
     text = json.dumps(_document(), indent=1)
     for length in range(len(text)):
         (tmp_path / "r.json").write_text(text[:length])
-        with pytest.raises(InputError, match=r"r\.json:\d+: .*truncated"):
+        with pytest.raises(InputError, match=r"r\.json:\d+: not valid JSON: it is truncated"):
             read_results(tmp_path / "r.json")
 
 

@@ -136,7 +136,7 @@ def window(**changes):
 )
 def test_bad_model_files_are_refused(tmp_path, changes, message):
     (tmp_path / "m.json").write_text(json.dumps(model_document(M1) | changes))
-    with pytest.raises(InputError, match=rf"m\.json:.*{message}"):
+    with pytest.raises(InputError, match=rf"m\.json(:1)?: .*{message}"):
         load_model(tmp_path / "m.json")
 
 
