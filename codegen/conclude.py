@@ -33,8 +33,8 @@ class Decision:
 
 def model_digest(model: Model) -> str:
     """Of the figures alone, so that rewording a parameter's source makes nothing stale."""
-    figures = {name: parameter[:4] for name, parameter in model.parameters.items()}
-    return digest(json.dumps([model.name, model.generation, figures]))
+    figures = {name: parameter[:4] for name, parameter in model.stated.items()}
+    return digest(json.dumps([model.name, model.generation, figures, *filter(None, [model.borrowed_from])]))
 
 
 def conclude(kernel: Kernel, model: Model, decision: Decision, planner: Planner | None = None) -> tuple[Record, bool]:
@@ -82,6 +82,7 @@ def conclude(kernel: Kernel, model: Model, decision: Decision, planner: Planner 
         kernel=kernel.name,
         soc=model.name,
         generation=cast(Chip, model.generation.label),
+        borrowed_from=model.borrowed_from,
         valid_on=[cast(Chip, chip.label) for chip in trace.valid_on(model.generation)],
         doc=kernel.doc,
         buffers=[

@@ -6,7 +6,7 @@ from pathlib import Path
 import amxgen
 from amxgen.codegen.record import SUFFIX, Record, read_record
 from amxgen.errors import InputError, unknown_name
-from amxgen.models.file import soc_names
+from amxgen.models.file import BY_SOC, soc_names
 
 SHIPPED = Path(amxgen.__file__).parent / "generated"
 DEFAULT_FOLDER = Path("generated")
@@ -46,6 +46,10 @@ def outputs_in(directory: Path, socs: str | None = None) -> list[Output]:
     """Every kernel that has any file there, by name and then SoC."""
     folders = {folder.name: folder for folder in sorted(directory.iterdir()) if folder.is_dir()}
     for name in soc_names(socs):
+        if name in BY_SOC and name not in folders:
+            raise InputError(
+                f"{directory}: nothing has been generated here for {name}; run `amxgen generate --soc {name}`"
+            )
         if name not in folders:
             raise unknown_name(f"SoC in {directory}:", name, folders)
     found = {

@@ -98,8 +98,8 @@ class Timed:
 
     @cached_property
     def score(self) -> float:
-        """Cycles, and a part of the cost: work that the model says is hidden may not be."""
-        return self.cycles + self.trace.cost(self.model.generation) / 3
+        """Cycles, and a part of the tight cost: work that the model says is hidden may not be."""
+        return self.cycles + self.trace.counts(self.model.generation).tight_cost / 3
 
     def beats(self, other: "Timed") -> bool:
         """A tie goes to the one that stalls less in order, since that leans less on what the model guessed."""

@@ -17,7 +17,7 @@ from amxgen.isa import Generation, Opcode
 from amxgen.isa.instruction import Chip
 from amxgen.json_file import JsonFormat
 
-FORMAT = JsonFormat("amxgen-schedule", (1, 2), "schedule record")
+FORMAT = JsonFormat("amxgen-schedule", (1, 2, 3), "schedule record")
 SUFFIX = ".schedule.json"
 RETUNED = "amxgen retune"
 """In `search.fixed` of a kernel that this command made: the arguments that describe the original."""
@@ -89,10 +89,11 @@ class LoopRecord(_Part):
 
 class Record(_Part):
     format: Literal["amxgen-schedule"] = "amxgen-schedule"
-    version: Literal[1, 2] = 2
+    version: Literal[1, 2, 3] = 3
     kernel: Identifier
     soc: Identifier
     generation: Chip
+    borrowed_from: Chip | None = None  # the chip whose timing its figures rest on, if that is another
     valid_on: list[Chip]
     doc: str
     buffers: list[BufferRecord] = Field(max_length=7)
@@ -159,7 +160,8 @@ class Record(_Part):
     @property
     def _absent(self) -> dict[str, Any]:
         """The fields that its version does not have."""
-        return {"search": {"gains"}} if self.version == 1 else {}
+        absent: dict[str, Any] = {"borrowed_from": True} if self.version < 3 else {}
+        return absent | {"search": {"gains"}} if self.version < 2 else absent
 
     def content_digest(self) -> str:
         return digest(self.model_dump_json(exclude={"digest": True, **self._absent}))

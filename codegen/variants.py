@@ -39,7 +39,7 @@ def close_look(kernel: Kernel, model: Model, effort: Effort) -> Look:
 
 def _eligible(looks: Sequence[Look], model: Model) -> list[Look]:
     """A flagged variant competes if it was asked for, or if the model assumes nothing."""
-    calibrated = all(parameter.provenance != "assumed" for parameter in model.parameters.values())
+    calibrated = all(parameter.provenance != "assumed" for parameter in model.stated.values())
     return [look for look in looks if calibrated or not look.unmeasured] or list(looks)
 
 
@@ -48,36 +48,28 @@ def finalists(looks: Sequence[Look], model: Model, effort: Effort) -> list[Look]
     eligible = _eligible(looks, model)
     reached = min(look.cycles for look in eligible)
     hopeful = [look for look in eligible if look.lower_bound <= reached]
-    return sorted(hopeful, key=lambda look: look.cycles + look.lower_bound + 2 * look.cost)[: _FINALISTS[effort]]
+    return sorted(hopeful, key=lambda look: look.cycles + look.lower_bound)[: _FINALISTS[effort]]
 
 
 def decide(looks: Sequence[Look], finals: Sequence[Look], model: Model) -> tuple[Look, list[Trial]]:
-    """The winner is least behind the best in modelled cycles and in cost, which leans on no fitted parameter.
-
-    Where that is close, the pessimistic end of the model's ranges settles it.
-    """
-
-    def behind(look: Look) -> list[float]:
-        figures = [(one.cycles, one.cost, one.pessimistic_cycles or 0) for one in (look, *finals)]
-        return [own / max(min(others), 1) - 1 for own, *others in zip(*figures, strict=True)]
-
-    least = min(max(behind(look)[:2]) for look in finals)
-    close = [look for look in finals if max(behind(look)[:2]) <= least + _CLOSE]
+    """The fewest modelled cycles win. Among those within half a percent of that, the pessimistic end decides."""
+    fewest = min(look.cycles for look in finals)
+    fewest_pessimistic = min(look.pessimistic_cycles or 0 for look in finals)
+    close = [look for look in finals if look.cycles <= fewest * (1 + _CLOSE)]
     winner = min(close, key=lambda look: (look.pessimistic_cycles, look.cycles))
 
     def verdict(look: Look) -> str:
         if len(looks) == 1:
             return "the only variant"
         if look in finals:
-            gaps = "{:.1%} behind the best in cycles, {:.1%} in cost, {:.1%} at the pessimistic end".format(
-                *behind(look)
-            )
+            behind = look.cycles / max(fewest, 1) - 1, (look.pessimistic_cycles or 0) / max(fewest_pessimistic, 1) - 1
+            gaps = "{:.1%} behind the best in cycles, {:.1%} at the pessimistic end".format(*behind)
             return f"{'won' if look is winner else 'lost'}: {gaps}"
         if look not in _eligible(looks, model):
             return f"not measured, so only built on request: {look.unmeasured}"
         if look.lower_bound > winner.cycles:
             return f"pruned: its lower bound of {look.lower_bound:.0f} is above the winner's cycles"
-        return "pruned: others were cheaper and faster at first look"
+        return "pruned: others were faster at first look"
 
     def trial(look: Look) -> Trial:
         pessimistic_cycles = look.pessimistic_cycles and round(look.pessimistic_cycles, 1)

@@ -31,7 +31,7 @@ $(shell mkdir -p $(BUILD); rm -f $(LINK); folder=$(QUOTED); \
 KERNELS := $(sort $(shell cd $(LINK) 2>/dev/null && ls */*.S | sed -n 's|^\([A-Za-z0-9_]*/[A-Za-z0-9_]*\)\.S$$|\1|p'))
 KEM_KERNELS := $(shell cat $(KEM)/kernels.txt)
 if_complete = $(if $(filter-out $(KERNELS),$(addprefix $(1)/,$(KEM_KERNELS))),,$(2))
-KEM_PATHS := $(call if_complete,m1,-DAMXKEM_WITH_M1) $(call if_complete,m3,-DAMXKEM_WITH_M3)
+KEM_PATHS := $(foreach n,1 2 3 4,$(call if_complete,m$(n),-DAMXKEM_WITH_M$(n)))
 
 OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(filter-out $(OTHER_SYSTEM),$(wildcard *.c))) $(BUILD)/emulator.o \
 	$(patsubst $(KEM)/src/%.c,$(BUILD)/kem/%.o,$(wildcard $(KEM)/src/*.c)) \

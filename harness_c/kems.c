@@ -1,4 +1,4 @@
-/* The KEM library in; for each parameter set and path, a check against the portable path, and timings, out. */
+/* Checks each parameter set of the KEM library on each path against the portable one, and times it. */
 #include "parts.h"
 
 #include <stdlib.h>
@@ -14,7 +14,8 @@ static const double SECONDS_FOR_A_SCHEME = 2;
 static const struct {
     amxkem_path path;
     const char *name;
-} PATHS[] = {{AMXKEM_PATH_PORTABLE, "portable-c"}, {AMXKEM_PATH_M1, "m1"}, {AMXKEM_PATH_M3, "m3"}};
+} PATHS[] = {{AMXKEM_PATH_PORTABLE, "portable-c"}, {AMXKEM_PATH_M1, "m1"}, {AMXKEM_PATH_M3, "m3"},
+             {AMXKEM_PATH_M2, "m2"}, {AMXKEM_PATH_M4, "m4"}};
 
 struct job {
     const amxkem_scheme *scheme;
@@ -120,7 +121,9 @@ static void run_scheme(const amxkem_scheme *scheme, int generation) {
         }
     }
     time_together(subjects, count, SECONDS_FOR_A_SCHEME);
-    for (size_t path = 0; path < COUNT(PATHS); path++) add_entry(&entries[path]);
+    /* Few builds hold kernels for the M2 or the M4, so the others do not list them. */
+    for (size_t path = 0; path < COUNT(PATHS); path++)
+        if (PATHS[path].path <= AMXKEM_PATH_M3 || is_available(path, generation)) add_entry(&entries[path]);
     free(job.pk);
 }
 

@@ -1,4 +1,4 @@
-/* microbenchmarks.inc in; one function for each microbenchmark, and their table, out.
+/* Makes one function of each microbenchmark in microbenchmarks.inc, and their table.
  *
  * On a chip each is one statement of assembly, so that the compiler adds nothing between its instructions.
  */
@@ -18,6 +18,7 @@
 #define REPEAT(times) for (int i = 0; i < times; i++) {
 #define ISSUE(opcode, r) amxgen_emulate(opcode, x[r]);
 #define SWITCH(which) amxgen_emulate(SET_CLR, which);
+#define CORE_STORE(offset) memory[offset] = 0;
 #define AGAIN }
 #define END }}
 
@@ -34,6 +35,7 @@
 #define REPEAT(times) ".rept " #times "\n"
 #define ISSUE(opcode, r) ".inst 0x00201000 + 32 * " #opcode " + " #r "\n"
 #define SWITCH(which) "nop\nnop\nnop\n.inst 0x00201220 + " #which "\n"
+#define CORE_STORE(offset) "str xzr, [x0, #" #offset "]\n"
 #define AGAIN ".endr\n"
 #define END                                                                                                      \
     "subs %0, %0, #1\nb.ne 1b" : "+r"(calls) : "r"(memory)                                                       \
@@ -50,6 +52,7 @@
 #undef REPEAT
 #undef ISSUE
 #undef SWITCH
+#undef CORE_STORE
 #undef AGAIN
 #undef END
 #define BEGIN(name, valid_on, digest) {#name, digest, valid_on, run_##name},
@@ -58,6 +61,7 @@
 #define REPEAT(times)
 #define ISSUE(opcode, r)
 #define SWITCH(which)
+#define CORE_STORE(offset)
 #define AGAIN
 #define END
 

@@ -17,7 +17,7 @@ check_c_source_compiles("
   #error
   #endif
   int main(void) { return 0; }" AMXKEM_APPLE_SILICON)
-option(AMXKEM_AMX "Build in the generated M1 and M3 kernels" ${AMXKEM_APPLE_SILICON})
+option(AMXKEM_AMX "Build in the generated kernels" ${AMXKEM_APPLE_SILICON})
 set(AMXKEM_GENERATED "${PROJECT_SOURCE_DIR}/../generated" CACHE PATH "A folder written by amxgen generate")
 
 file(GLOB sources CONFIGURE_DEPENDS src/*.c)
@@ -29,11 +29,21 @@ target_link_libraries(amxkem PRIVATE Threads::Threads)
 
 if(AMXKEM_AMX)
   file(STRINGS kernels.txt kernels)
-  foreach(kernel IN LISTS kernels)
-    target_sources(amxkem PRIVATE "${AMXKEM_GENERATED}/m1/${kernel}.S" "${AMXKEM_GENERATED}/m3/${kernel}.S")
-  endforeach()
   target_include_directories(amxkem PRIVATE "${AMXKEM_GENERATED}")
-  target_compile_definitions(amxkem PRIVATE AMXKEM_WITH_M1 AMXKEM_WITH_M3)
+  foreach(soc m1 m2 m3 m4)
+    list(TRANSFORM kernels REPLACE "(.+)" "${AMXKEM_GENERATED}/${soc}/\\1.S" OUTPUT_VARIABLE files)
+    # The M1's and the M3's kernels are required. Those of the M2 and the M4 join them once all are generated.
+    foreach(file IN LISTS files)
+      if(soc MATCHES "m2|m4" AND NOT EXISTS "${file}")
+        set(files "")
+      endif()
+    endforeach()
+    if(files)
+      string(TOUPPER "AMXKEM_WITH_${soc}" macro)
+      target_sources(amxkem PRIVATE ${files})
+      target_compile_definitions(amxkem PRIVATE ${macro})
+    endif()
+  endforeach()
 endif()
 
 add_executable(amxkem_example programs/example.c)

@@ -1,9 +1,10 @@
-"""Timing: the M1 and M3 models, the simulator that times a trace under one, and the measurements they are held to."""
+"""Timing: a model of each chip, the simulator that times a trace under one, and the measurements they are held to."""
 
 from amxgen.models.amx_m1 import M1
 from amxgen.models.amx_m3 import M3
+from amxgen.models.borrowed import M2, M4, borrowed_note
 from amxgen.models.events import Cause, Link, Timeline, timeline
-from amxgen.models.file import BUILT_IN, built_in, model_document, save_model
+from amxgen.models.file import BUILT_IN, BY_SOC, built_in, model_document, save_model
 from amxgen.models.measurements import Published, published, published_trace
 from amxgen.models.model import MEANINGS, Model, Parameter
 from amxgen.models.simulator import Bound, Spread, in_order_cycles, lower_bound, simulate, spread
@@ -11,9 +12,12 @@ from amxgen.models.timing import LINE_BYTES, Occupancy, Port, occupancy
 
 __all__ = [
     "BUILT_IN",
+    "BY_SOC",
     "LINE_BYTES",
     "M1",
+    "M2",
     "M3",
+    "M4",
     "MEANINGS",
     "Bound",
     "Cause",
@@ -25,6 +29,7 @@ __all__ = [
     "Published",
     "Spread",
     "Timeline",
+    "borrowed_note",
     "built_in",
     "in_order_cycles",
     "lower_bound",

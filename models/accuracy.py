@@ -1,14 +1,16 @@
-"""The models' error on published measurements, by SoC and program family."""
+"""The models' error on measurements, by SoC and program family."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
+from functools import partial
 from statistics import fmean
 from typing import NamedTuple
 
-from amxgen.models import BUILT_IN, Model
-from amxgen.models.calibration import Prediction, predict, refit
-from amxgen.models.measurements import read_measurements
+from amxgen.models import BY_SOC, Model
+from amxgen.models.calibration import TRACES, Prediction, predict, predict_traces, refit, traces_to_fit
+from amxgen.models.measurements import Measurement
+from amxgen.models.traces import MeasuredTrace
+from amxgen.parallel import Workers
 
 SMALLEST_PRODUCT = 192
 """Smaller polynomial products, and the latency loop, are listed one by one and left out of the means."""
@@ -59,24 +61,38 @@ class Calibration:
 
     @property
     def modest(self) -> Summary:
-        return self.scored.where(lambda one: one.measured.size <= MODEST_SIZE)
+        return self.scored.where(lambda one: one.measured.size <= MODEST_SIZE and one.measured.program != TRACES)
+
+    @property
+    def traces(self) -> Summary:
+        return self.everything.where(lambda one: one.measured.program == TRACES)
 
     @property
     def unscored(self) -> Sequence[Prediction]:
         return self.everything.where(lambda one: not _is_scored(one)).predictions
 
 
-def calibrate(measurements: Path | None, *, fit_afresh: bool, progress: Callable[[str], None]) -> list[Calibration]:
-    rows = read_measurements(measurements)
-    models = {name: model for name, model in BUILT_IN.items() if any(row.soc == name for row in rows)}
+def calibrate(
+    rows: Sequence[Measurement], traces: Sequence[MeasuredTrace], *, fit_afresh: bool, progress: Callable[[str], None]
+) -> list[Calibration]:
+    """One for each SoC that the rows or the traces name."""
+    socs = [soc for soc in BY_SOC if any(one.soc == soc for one in rows) or any(one.soc == soc for one in traces)]
+    own_traces = {soc: [one for one in traces if one.soc == soc] for soc in socs}
+    fitted = {soc: traces_to_fit(own_traces[soc]) if fit_afresh else [] for soc in socs}
+    models = {soc: BY_SOC[soc] for soc in socs}
     if fit_afresh:
-        models = {name: refit(model, progress) for name, model in models.items()}
-    predictions = Summary(list(predict(rows, models)))
-    return [Calibration(model, _of_soc(predictions, name)) for name, model in models.items()]
+        # Nothing is published of a borrowed model's chip, so only traces can move it.
+        tasks = [(models[soc], fitted[soc]) for soc in socs if fitted[soc] or not models[soc].borrowed_from]
+        with Workers(None) as workers:
+            models |= {one.name: one for one in workers.map("fitting", partial(_refit, progress), tasks)}
+    predictions = list(predict(rows, models))
+    for soc, model in models.items():
+        predictions += predict_traces(own_traces[soc], model, fitted[soc]) if own_traces[soc] else ()
+    return [Calibration(models[soc], Summary([one for one in predictions if one.measured.soc == soc])) for soc in socs]
 
 
-def _of_soc(summary: Summary, soc: str) -> Summary:
-    return summary.where(lambda one: one.measured.soc == soc)
+def _refit(progress: Callable[[str], None], task: tuple[Model, Sequence[MeasuredTrace]]) -> Model:
+    return refit(task[0], progress, task[1])
 
 
 def _is_scored(prediction: Prediction) -> bool:

@@ -11,19 +11,21 @@ from amxgen.errors import ToolError
 from amxgen.isa import STATE_BYTES, Generation, Instruction, Kind, Trace, decode
 from amxgen.isa.meaning import LOADS, STORES
 from amxgen.models.model import Model
-from amxgen.models.timing import Port, Unit, classify, unit_latency, unit_occupancy
+from amxgen.models.timing import FORWARDING, Port, Unit, classify, in_store_queue, pairs, unit_latency, unit_occupancy
 from amxgen.native import load_library
 
 SOURCES = [Path(__file__).with_name(name) for name in ("simulator.c", "dependencies.c")]
 EVENT = np.dtype([("entry", "i8"), ("issue", "i8"), ("finish", "i8"), ("cause", "i4"), ("distance", "i4")])
 _SCALARS = (
     "window",
+    "store_queue",
     "dispatch_width",
     "renamed",
     "overwrite_latency",
-    "forward_latency",
     "repeated_store_latency",
     "overlapping_store_latency",
+    "core_store_latency",
+    "core_forward_latency",
 )
 
 
@@ -34,6 +36,7 @@ class _Trace(ctypes.Structure):
         ("shapes", ctypes.POINTER(ctypes.c_char_p)),
         ("which", ctypes.c_void_p),
         ("addresses", ctypes.c_void_p),
+        ("core_stores", ctypes.c_void_p),
     )
 
 
@@ -51,7 +54,8 @@ def _call(function: str, trace: Trace, model: Model, *more: ctypes.c_void_p) -> 
         return 0.0
     instructions, which = trace.distinct
     shapes, addresses = _shapes(instructions, model.generation), trace.addresses
-    packed = _Trace(len(trace), len(instructions), shapes, which.ctypes.data, addresses.ctypes.data)
+    core_stores = None if trace.core_stores is None else trace.core_stores.ctypes.data
+    packed = _Trace(len(trace), len(instructions), shapes, which.ctypes.data, addresses.ctypes.data, core_stores)
     cycles: float = getattr(_library(), function)(ctypes.byref(packed), _machine(model), *more)
     if cycles < 0:
         raise ToolError(f"not enough memory to simulate {len(trace):,} instructions")
@@ -86,8 +90,13 @@ def _shape(instruction: Instruction, generation: Generation) -> bytes:
 @lru_cache(maxsize=64)
 def _machine(model: Model) -> bytes:
     occupancies = [unit_occupancy(unit, model) for unit in Unit]
+    port_bits = [sum(1 << bit for bit, port in enumerate(Port) if port in one.ports) for one in occupancies]
     figures = [model[name] for name in _SCALARS]
-    figures += [sum(1 << bit for bit, port in enumerate(Port) if port in one.ports) for one in occupancies]
+    figures += [port_bits[unit] | pairs(unit, model) << len(Port) for unit in Unit]
     figures += [one.cycles for one in occupancies]
+    figures += [model["split_load_cycles"] * (unit is Unit.LOAD_XY) for unit in Unit]
+    figures += [in_store_queue(unit, model) for unit in Unit]
+    figures += [model[FORWARDING[unit]] if unit in FORWARDING else 0 for unit in Unit]
+    figures += [model["reload_latency"] * (unit is Unit.LOAD_XY) for unit in Unit]
     figures += [unit_latency(source, target, model) for source in Unit for target in Unit]
     return np.array(figures, np.int32).tobytes()

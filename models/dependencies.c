@@ -1,4 +1,4 @@
-/* A trace that repeats for ever in; its dependencies, and the longest recurrence through them, out. */
+/* Finds the dependencies of a trace that repeats for ever, and the longest recurrence through them. */
 
 #include <stdlib.h>
 
@@ -28,6 +28,7 @@ typedef struct {
     Line *lines;
     uint64_t line_mask;
     int64_t writer[REGISTERS];
+    int64_t recent_loads[RECENT_LOADS], load_count; /* of the units that a reload delays */
     int failed;
 } Analysis;
 
@@ -111,6 +112,16 @@ static uint64_t end_of(const Trace *trace, int64_t place) {
     return trace->addresses[wrapped(trace, place)] + (uint64_t)shape_at(trace, place)->passes * LINE_BYTES;
 }
 
+static void add_reload(Analysis *a, int64_t i) {
+    int latency = a->machine->reload[shape_at(a->trace, i)->unit];
+    for (int64_t back = 1; latency && back <= RECENT_LOADS && back <= a->load_count; back++) {
+        int64_t earlier = a->recent_loads[(a->load_count - back) % RECENT_LOADS];
+        if (a->trace->addresses[wrapped(a->trace, earlier)] != a->trace->addresses[i]) continue;
+        add_edge(a, i - earlier, latency, RELOAD, 0);
+        return;
+    }
+}
+
 /* Memory is tracked by whole lines, as a cache would. */
 static void add_memory(Analysis *a, int64_t i) {
     const Trace *trace = a->trace;
@@ -121,7 +132,8 @@ static void add_memory(Analysis *a, int64_t i) {
         if (!line->key) continue;
         uint64_t stored = trace->addresses[wrapped(trace, line->store)];
         if (shape_at(trace, i)->loads) {
-            add_edge(a, i - line->store, machine->forward, FORWARD, stored < end && start < end_of(trace, line->store));
+            int overlaps = stored < end && start < end_of(trace, line->store);
+            add_edge(a, i - line->store, machine->forward[shape_at(trace, i)->unit], FORWARD, overlaps);
             continue;
         }
         if (stored == start) add_edge(a, i - line->store, machine->repeated_store, REPEATED_STORE, 0);
@@ -136,6 +148,7 @@ static void record(Analysis *a, int64_t place) {
     const Summary *summary = &a->summaries[trace->which[i]];
     for (int t = 0; t < summary->target_count; t++) a->writer[summary->targets[t]] = place;
     const Shape *shape = shape_at(trace, i);
+    if (a->machine->reload[shape->unit]) a->recent_loads[a->load_count++ % RECENT_LOADS] = place;
     if (!shape->loads && !shape->stores) return;
     for (uint64_t number = trace->addresses[i] / LINE_BYTES; number * LINE_BYTES < end_of(trace, i); number++) {
         Line *line = find_line(a, number);
@@ -165,6 +178,7 @@ int build_graph(const Trace *trace, const Machine *machine, Graph *graph) {
             add_operands(&a, i, &a.summaries[trace->which[i]]);
             add_overwrites(&a, i, &a.summaries[trace->which[i]]);
             if (shape_at(trace, i)->loads || shape_at(trace, i)->stores) add_memory(&a, i);
+            add_reload(&a, i);
             record(&a, i);
         }
         graph->first[n] = graph->count;

@@ -24,8 +24,11 @@ class Cause(Enum):
     FORWARD = "store-to-load forwarding"
     REPEATED_STORE = "repeated store"
     OVERLAPPING_STORE = "overlapping store"
+    RELOAD = "repeated load"
     PORT = "port"
     WINDOW = "full window"
+    STORE_QUEUE = "full store queue"
+    CORE_STORE = "store by the core"
     DISPATCH = "dispatch"
 
 

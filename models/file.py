@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -10,13 +11,17 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, StrictInt
 from amxgen.errors import InputError, unknown_name
 from amxgen.files import write_whole
 from amxgen.isa import Generation
+from amxgen.isa.instruction import Chip
 from amxgen.json_file import JsonFormat
 from amxgen.models.amx_m1 import M1
 from amxgen.models.amx_m3 import M3
-from amxgen.models.model import Model, Parameter, Provenance
+from amxgen.models.borrowed import M2, M4
+from amxgen.models.model import Model, Parameter, Provenance, unstated_parameters
 
 BUILT_IN: Mapping[str, Model] = {model.name: model for model in (M1, M3)}
-_FORMAT = JsonFormat("amxgen-model", (1,), "model file")
+"""The default: those that measurements stand behind."""
+BY_SOC: Mapping[str, Model] = {model.name: model for model in (M1, M2, M3, M4)}
+_FORMAT = JsonFormat("amxgen-model", (1, 2), "model file")
 
 
 class _StoredParameter(BaseModel):
@@ -34,24 +39,27 @@ class _StoredModel(BaseModel):
     version: StrictInt
     name: str
     generation: str
+    borrowed_from: Chip | None = None
     parameters: dict[str, _StoredParameter]
 
 
 def built_in(name: str) -> Model:
     try:
-        return BUILT_IN[name.strip().lower()]
+        return BY_SOC[name.strip().lower()]
     except KeyError:
-        raise unknown_name("SoC", name, BUILT_IN) from None
+        raise unknown_name("SoC", name, BY_SOC) from None
 
 
 def load_model(path: Path) -> Model:
     stored = _FORMAT.read(path, _StoredModel)
     try:
         parameters = {name: Parameter(**one.model_dump()) for name, one in stored.parameters.items()}
+        if stored.version == 1:
+            parameters = unstated_parameters(parameters) | parameters
         generation = Generation.parse(stored.generation)
         if stored.name in (chip.label for chip in Generation if chip != generation):
             raise ValueError(f"the name {stored.name!r} would pass off code for the {generation.label} as that chip's")
-        return Model(stored.name, generation, parameters)
+        return Model(stored.name, generation, parameters, stored.borrowed_from)
     except (ValueError, InputError) as error:
         raise InputError(f"{path}: {error}") from None
 
@@ -60,11 +68,25 @@ def model_document(model: Model) -> dict[str, object]:
     """What the model's file holds."""
     parameters = {name: one._asdict() for name, one in model.parameters.items()}
     header = {"format": _FORMAT.name, "version": _FORMAT.versions[-1]}
-    return {**header, "name": model.name, "generation": model.generation.label, "parameters": parameters}
+    chip = {"name": model.name, "generation": model.generation.label, "borrowed_from": model.borrowed_from}
+    return {**header, **chip, "parameters": parameters}
 
 
 def save_model(model: Model, path: Path) -> None:
     write_whole({path: json.dumps(model_document(model), indent=2) + "\n"})
+
+
+def named(model: Model, name: str) -> Model:
+    """A refitted model under the name that --name gives it."""
+    name = name.strip().lower()
+    if name in BUILT_IN:
+        raise InputError(f"--name: {name!r} is a built-in model, whose generated kernels this one's would replace")
+    if name in BY_SOC and name != model.generation.label:
+        raise InputError(f"--name: {name!r} would pass off code for the {model.generation.label} as that chip's")
+    try:
+        return replace(model, name=name)
+    except ValueError as error:
+        raise InputError(f"--name: {error}") from None
 
 
 def soc_names(option: str | None) -> list[str]:
@@ -73,7 +95,7 @@ def soc_names(option: str | None) -> list[str]:
 
 
 def choose_models(socs: str | None, model_files: Sequence[Path]) -> list[Model]:
-    """Those named by --soc and --model, or with neither, the built-in ones."""
+    """Those named by --soc and --model, or with neither, the M1 and the M3."""
     models = [*map(built_in, soc_names(socs)), *map(load_model, model_files)]
     for model, path in zip(models[len(models) - len(model_files) :], model_files, strict=True):
         if sum(other.name == model.name for other in models) > 1:
@@ -84,5 +106,5 @@ def choose_models(socs: str | None, model_files: Sequence[Path]) -> list[Model]:
 def choose_model(soc: str | None, model_file: Path | None) -> Model:
     """For a command that takes exactly one."""
     if (soc is None) == (model_file is None):
-        raise InputError(f"give either --soc ({' or '.join(BUILT_IN)}) or --model FILE")
+        raise InputError(f"give either --soc ({', '.join(BY_SOC)}) or --model FILE")
     return load_model(model_file) if model_file else built_in(soc or "")

@@ -14,7 +14,9 @@ from amxgen.models.model import Model, Parameter
 from amxgen.models.simulator import simulate
 
 TOLERANCE = 0.0025
-"""Parameters are allowed if their root-mean-square relative error is at most this much above the best."""
+"""Parameters are allowed if their error is at most this much above the best."""
+_POWER = 4
+"""The error is this power mean of the relative errors, so that one bad trace counts for more than a square gives."""
 
 _Point = tuple[int, ...]
 
@@ -32,7 +34,7 @@ def fit(
     *,
     held: Collection[str] = (),
     source: str,
-    restarts: int = 40,
+    restarts: int = 24,
     progress: Callable[[str], None] = lambda _: None,
 ) -> Model:
     """Refits the parameters in `search`, each over its values there, and marks them as fitted to `source`.
@@ -47,7 +49,9 @@ def fit(
     for restart in range(restarts):
         progress(f"{model.name}: search {restart + 1} of {restarts}")
         found.append(space.anneal(space.scatter(start, moving), moving, steps=25 * len(moving)))
-    best = min((space.polish(point, moving) for point in sorted(found, key=space.error)[:4]), key=space.error)
+    progress(f"{model.name}: refining the best")
+    found = [space.anneal(point, moving, steps=150 * len(moving)) for point in sorted(found, key=space.error)[:4]]
+    best = min((space.polish(point, moving) for point in found), key=space.error)
     for axis in moving:
         values = space.axes[axis]
         if start[axis] in values and len({space.error(_moved(best, axis, value)) for value in values}) == 1:
@@ -55,8 +59,8 @@ def fit(
 
     # Other valleys may be as low once the held parameters move too, and no profile would reach them from here.
     everything = range(len(search))
-    for restart in range(restarts if held else 0):
-        progress(f"{model.name}: wider search {restart + 1} of {restarts}")
+    for restart in range(restarts // 3 if held else 0):
+        progress(f"{model.name}: wider search {restart + 1}")
         space.anneal(space.scatter(start, everything), everything, steps=25 * len(everything))
     parameters = dict(model.parameters)
     for axis, name in enumerate(search):
@@ -83,16 +87,16 @@ class _Search:
         self._model, self._names = model, list(search)
         self._observations = sorted(observations, key=lambda one: len(one.trace))
         self._random = random.Random(0)
-        self._squares: dict[_Point, list[float]] = {}
+        self._powers: dict[_Point, list[float]] = {}
 
     def error(self, point: _Point, limit: float = math.inf) -> float:
         """Infinite once it is known to pass the limit, which the short traces usually show."""
-        squares, count = self._squares.setdefault(point, []), len(self._observations)
+        powers, count = self._powers.setdefault(point, []), len(self._observations)
         model = None
-        while (error := math.sqrt(math.fsum(squares) / count)) <= limit and len(squares) < count:
+        while (error := (math.fsum(powers) / count) ** (1 / _POWER)) <= limit and len(powers) < count:
             model = model or self._model.with_values(**dict(zip(self._names, point, strict=True)))
-            trace, cycles = self._observations[len(squares)]
-            squares.append((simulate(trace, model) / cycles - 1) ** 2)
+            trace, cycles = self._observations[len(powers)]
+            powers.append((simulate(trace, model) / cycles - 1) ** _POWER)
         return error if error <= limit else math.inf
 
     def scatter(self, point: _Point, moving: Sequence[int]) -> _Point:
@@ -129,7 +133,7 @@ class _Search:
     def allowed(self, best: _Point) -> list[_Point]:
         """The points met so far that explain the observations about as well as the best."""
         limit, count = self.error(best) + TOLERANCE, len(self._observations)
-        return [point for point, done in self._squares.items() if len(done) == count and self.error(point) <= limit]
+        return [point for point, done in self._powers.items() if len(done) == count and self.error(point) <= limit]
 
     def profile(self, best: _Point, axis: int) -> None:
         """Pushes one parameter outwards, refitting all the others, until they can no longer make up for it."""

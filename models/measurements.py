@@ -75,11 +75,17 @@ def _read(path: Path, unbuilt: str | None) -> list[Measurement]:
 
 
 def _measurement(row: Row, unbuilt: str | None) -> Measurement:
-    soc, program, size, cycles = row.cells["soc"], row.cells["program"], row.number("size"), row.number("cycles")
+    soc, program, size = row.cells["soc"], row.cells["program"], row.number("size")
     if not re.fullmatch(r"[0-9]{1,9}", size):
         raise InputError(f"the size {size!r} is not a whole number")
-    if not re.fullmatch(r"[0-9]{1,15}(\.[0-9]+)?", cycles) or float(cycles) < 1:
-        raise InputError(f"the cycles {cycles!r} are not a plain number of at least 1, such as 2365 or 2365.5")
+    cycles = parse_cycles(row)
     if program != unbuilt:
         check_program(program, int(size))
-    return Measurement(built_in(soc).name, program, int(size), float(cycles))
+    return Measurement(built_in(soc).name, program, int(size), cycles)
+
+
+def parse_cycles(row: Row) -> float:
+    cycles = row.number("cycles")
+    if not re.fullmatch(r"[0-9]{1,15}(\.[0-9]+)?", cycles) or float(cycles) < 1:
+        raise InputError(f"the cycles {cycles!r} are not a plain number of at least 1, such as 2365 or 2365.5")
+    return float(cycles)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 from amxgen.isa import Generation
+from amxgen.isa.instruction import Chip
 
 Provenance = Literal["measured", "fitted", "assumed"]
 
@@ -31,10 +32,17 @@ class Meaning(NamedTuple):
 
 MEANINGS: Mapping[str, Meaning] = {
     "window": Meaning("instructions that can wait to issue", 1, 128, more_is_faster=True),
+    "store_queue": Meaning(
+        "stores of X and Y that can wait outside the window; 0 if they wait in it", 0, 128, more_is_faster=True
+    ),
     "dispatch_width": Meaning("instructions that the core delivers in a cycle", 1, 8, more_is_faster=True),
     "renamed": Meaning("1 if X and Y are renamed; Z never is", 0, 1, more_is_faster=True),
-    "row_port": Meaning("1 if extrh and stz have a port of their own", 0, 1, more_is_faster=True),
+    "store_port": Meaning("1 if stores of X and Y have a port of their own", 0, 1, more_is_faster=True),
+    "row_port": Meaning("1 if extrh has a port of its own", 0, 1, more_is_faster=True),
+    "row_loads_z": Meaning("1 if ldz uses that port too", 0, 1, more_is_faster=True),
+    "row_stores_z": Meaning("1 if stz uses that port too", 0, 1, more_is_faster=True),
     "row_beside_outer": Meaning("1 if that port stays free during an outer product", 0, 1, more_is_faster=True),
+    "byte_vectors_pair": Meaning("1 if two mac16 vector products of bytes share a cycle", 0, 1, more_is_faster=True),
     "outer_cycles": Meaning("port cycles of a 16-bit outer product", 1, 32),
     "byte_outer_cycles": Meaning("port cycles of a mac16 outer product of bytes into 16 bits", 1, 32),
     "wide_outer_cycles": Meaning("port cycles of an outer product that fills all of Z", 1, 32),
@@ -45,15 +53,31 @@ MEANINGS: Mapping[str, Meaning] = {
     "genlut_cycles": Meaning("port cycles of a genlut", 1, 32),
     "genlut_latency": Meaning("from a genlut to a use", 1, 128),
     "load_cycles": Meaning("port cycles for each 64 bytes loaded to X or Y", 1, 32),
+    "split_load_cycles": Meaning("more port cycles if such a load lies across two lines", 0, 32),
+    "reload_latency": Meaning("from such a load to the next from the same address", 0, 32),
     "store_cycles": Meaning("port cycles for each 64 bytes stored from X or Y", 1, 32),
     "z_store_cycles": Meaning("port cycles for each Z row stored", 1, 32),
     "load_latency": Meaning("from a load of X or Y to a use", 1, 128),
     "z_load_latency": Meaning("from a load of Z to a use", 1, 128),
-    "forward_latency": Meaning("from a store to a load of the same 64-byte line", 1, 128),
+    "forward_latency": Meaning("from a store to a load of X or Y from the same 64-byte line", 1, 128),
+    "z_forward_latency": Meaning("from a store to a load of Z from the same line", 1, 256),
     "repeated_store_latency": Meaning("from a store to the next at the same address", 1, 128),
     "overlapping_store_latency": Meaning("from a store to the next elsewhere in the same line", 1, 128),
+    "core_store_latency": Meaning("how long a store by the core holds up the next load", 0, 256),
+    "core_forward_latency": Meaning("the same, if the core stored to the line that is loaded", 0, 256),
     "set_clr_cycles": Meaning("cycles of set, and of clr", 1, 256),
 }
+
+
+def unstated_parameters(stated: Mapping[str, Parameter]) -> dict[str, Parameter]:
+    """Those that a model file of version 1 lacks, at the values that time AMX code as that version did."""
+    source = "a model file of version 1 does not state it"
+    absent = ("store_queue", "store_port", "row_loads_z", "byte_vectors_pair", "split_load_cycles", "reload_latency")
+    values = dict.fromkeys(absent, 0) | {"row_stores_z": 1, "core_store_latency": 47, "core_forward_latency": 100}
+    unstated = {name: Parameter(value, value, value, "assumed", source) for name, value in values.items()}
+    if forward := stated.get("forward_latency"):
+        unstated["z_forward_latency"] = forward._replace(provenance="assumed", source=source)
+    return unstated
 
 
 @dataclass(frozen=True)
@@ -63,6 +87,8 @@ class Model:
     name: str
     generation: Generation
     parameters: Mapping[str, Parameter]
+    borrowed_from: Chip | None = None
+    """The chip whose timing stands in for this one's, of which nothing has been measured."""
 
     def __post_init__(self) -> None:
         if not re.fullmatch(r"[a-z][a-z0-9_]{0,31}", self.name):
@@ -85,10 +111,16 @@ class Model:
         object.__setattr__(self, "parameters", {name: self.parameters[name] for name in MEANINGS})
 
     def __hash__(self) -> int:
-        return hash((self.name, self.generation, *self.parameters.values()))
+        return hash((self.name, self.generation, self.borrowed_from, *self.parameters.values()))
 
     def __getitem__(self, name: str) -> int:
         return self.parameters[name].value
+
+    @property
+    def stated(self) -> dict[str, Parameter]:
+        """The parameters, less any that were only filled in when an older file was read."""
+        unstated = unstated_parameters(self.parameters)
+        return {name: one for name, one in self.parameters.items() if one != unstated.get(name)}
 
     def with_values(self, **values: int) -> "Model":
         """A range is widened where the new value lies outside it."""
@@ -111,7 +143,7 @@ class Model:
     @property
     def in_order(self) -> "Model":
         """The same latencies on a machine that issues one instruction at a time, in order, without renaming."""
-        return self.with_values(window=1, renamed=0)
+        return self.with_values(window=1, store_queue=0, renamed=0)
 
     def _end(self, *, fast: bool) -> "Model":
         ends = {name: p.high if MEANINGS[name].more_is_faster == fast else p.low for name, p in self.parameters.items()}

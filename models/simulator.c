@@ -1,6 +1,6 @@
-/* A trace and a machine in; cycles per call in steady state out, and on request one call's timeline.
+/* Finds a trace's cycles per call in steady state, and on request one call's timeline.
  *
- * Each cycle, instructions enter a window in order, and then the oldest that have their operands and ports leave it.
+ * Each cycle, instructions enter their queues in order, and then the oldest that have their operands and ports leave.
  * Instructions are numbered on through the repeated calls.
  */
 
@@ -11,7 +11,7 @@
 enum {
     RING = 2 * HORIZON,
     WHEEL = 512, /* cycles; longer than any latency that the parameters allow */
-    PORT_SETS = 1 << PORTS,
+    PORT_SETS = 2 * PAIRS,
     CHECKPOINTS = 256,
     NONE = -1,
 };
@@ -31,9 +31,11 @@ typedef struct {
     const Trace *trace;
     const Machine *machine;
     Graph graph;
-    int64_t now, entered, place, last_issued, opener, free_at[PORTS], holder[PORTS];
-    int waiting, window_was_full, queued; /* queued: one bit for each heap that is not empty */
-    int32_t settle[UNITS];                /* cycles until a result has reached every consumer */
+    int64_t now, entered, place, last_entry, last_issued, opener, free_at[PORTS], holder[PORTS];
+    int waiting[QUEUES];
+    Cause held_back;       /* what kept the next instruction out in the last cycle; DISPATCH if nothing did */
+    uint32_t queued;       /* one bit for each heap that is not empty */
+    int32_t settle[UNITS]; /* cycles until a result has reached every consumer */
     Event *events;
     int64_t recorded_from, unrecorded;
     int32_t wheel[WHEEL];
@@ -53,7 +55,7 @@ static void push(Simulation *s, const Slot *slot) {
     int i = heap->count++;
     for (; i && heap->numbers[(i - 1) / 2] > slot->number; i = (i - 1) / 2) heap->numbers[i] = heap->numbers[(i - 1) / 2];
     heap->numbers[i] = slot->number;
-    s->queued |= 1 << ports;
+    s->queued |= 1u << ports;
 }
 
 static Slot *pop(Simulation *s, int ports) {
@@ -66,7 +68,7 @@ static Slot *pop(Simulation *s, int ports) {
         heap->numbers[i] = heap->numbers[child];
     }
     heap->numbers[i] = last;
-    if (!heap->count) s->queued &= ~(1 << ports);
+    if (!heap->count) s->queued &= ~(1u << ports);
     return slot_of(s, oldest);
 }
 
@@ -108,9 +110,10 @@ static void wake(Simulation *s, int32_t *list) {
 static void issue(Simulation *s, Slot *slot, int ports) {
     const Shape *shape = shape_of(s, slot);
     int busy = shape->passes * s->machine->cycles[shape->unit];
+    if (s->trace->addresses[slot->place] % LINE_BYTES) busy += s->machine->split[shape->unit];
     for (int port = 0; port < PORTS; port++) {
         if (!(ports >> port & 1)) continue;
-        if (s->free_at[port] == s->now) {
+        if (s->free_at[port] == s->now || (s->free_at[port] > s->now && slot->ready < s->now)) {
             slot->cause = PORT;
             /* A timeline cannot point into the call after its own. */
             if (s->holder[port] - s->trace->length < s->recorded_from) slot->culprit = s->holder[port];
@@ -122,7 +125,7 @@ static void issue(Simulation *s, Slot *slot, int ports) {
     slot->issue = s->now;
     slot->finish = last_pass + s->settle[shape->unit];
     s->last_issued = slot->number;
-    s->waiting--;
+    s->waiting[s->machine->queue[shape->unit]]--;
     if (slot->number >= s->recorded_from && slot->number - s->recorded_from < s->trace->length) {
         int64_t finish = last_pass + s->machine->latency[shape->unit][shape->unit];
         int32_t distance = (int32_t)(slot->number - slot->culprit);
@@ -137,25 +140,33 @@ static void issue_all(Simulation *s) {
     for (int port = 0; port < PORTS; port++) busy |= (s->free_at[port] > s->now) << port;
     for (;;) {
         int best = 0;
-        for (int queued = s->queued; queued; queued &= queued - 1) {
-            int ports = __builtin_ctz((unsigned)queued);
+        for (uint32_t queued = s->queued; queued; queued &= queued - 1) {
+            int ports = __builtin_ctz(queued);
             if (!(ports & busy) && (!best || s->ready[ports].numbers[0] < s->ready[best].numbers[0])) best = ports;
         }
         if (!best) return;
         issue(s, pop(s, best), best);
+        if (best & PAIRS && s->ready[best].count) issue(s, pop(s, best), best);
         busy |= best;
     }
 }
 
-static int has_room(Simulation *s) {
-    if (s->waiting >= s->machine->window) return 0;
+static int next_queue(const Simulation *s) {
+    return s->machine->queue[s->trace->shapes[s->trace->which[s->place]]->unit];
+}
+
+/* What keeps the next instruction from entering now; DISPATCH if nothing does. */
+static Cause obstacle(Simulation *s) {
+    int queue = next_queue(s), core_store = s->trace->core_stores ? s->trace->core_stores[s->place] : 0;
+    if (s->waiting[queue] >= s->machine->capacity[queue]) return queue ? STORE_QUEUE : WINDOW;
     const Slot *far = slot_of(s, s->entered - HORIZON);
-    return s->entered < HORIZON || (far->issue != NONE && far->finish <= s->now);
+    if (s->entered >= HORIZON && (far->issue == NONE || far->finish > s->now)) return WINDOW;
+    return core_store && s->now < s->last_entry + s->machine->core_store[core_store - 1] ? CORE_STORE : DISPATCH;
 }
 
 static void enter(Simulation *s) {
-    if (s->window_was_full) s->opener = s->last_issued;
-    /* If the window has not been full for a whole call, dispatch alone has set the pace. */
+    if (s->held_back != DISPATCH) s->opener = s->last_issued;
+    /* If nothing has held an instruction back for a whole call, dispatch alone has set the pace. */
     int64_t call_before = s->entered - s->trace->length;
     Slot *slot = slot_of(s, s->entered);
     *slot = (Slot){
@@ -164,13 +175,14 @@ static void enter(Simulation *s) {
         .entry = s->now,
         .ready = s->now,
         .issue = NONE,
-        .culprit = s->window_was_full || s->opener > call_before ? s->opener : call_before,
+        .culprit = s->held_back != DISPATCH || s->opener > call_before ? s->opener : call_before,
         .unchecked = s->graph.edges + s->graph.first[s->place + 1],
-        .cause = s->window_was_full ? WINDOW : DISPATCH,
+        .cause = s->held_back,
         .sleepers = NONE,
     };
     s->entered++;
-    s->waiting++;
+    s->last_entry = s->now;
+    s->waiting[next_queue(s)]++;
     if (++s->place == s->trace->length) s->place = 0;
     resolve(s, slot);
 }
@@ -178,11 +190,11 @@ static void enter(Simulation *s) {
 /* Runs until `target` instructions have entered. `used` carries the part of the cycle's width already taken. */
 static void run_to(Simulation *s, int64_t target, int *used) {
     for (;;) {
-        for (; *used < s->machine->dispatch_width && has_room(s); ++*used) {
+        for (; *used < s->machine->dispatch_width && obstacle(s) == DISPATCH; ++*used) {
             if (s->entered == target) return;
             enter(s);
         }
-        s->window_was_full = !has_room(s);
+        s->held_back = obstacle(s);
         issue_all(s);
         *used = 0;
         wake(s, &s->wheel[++s->now % WHEEL]);
@@ -220,17 +232,20 @@ static int32_t larger(int32_t a, int32_t b) { return a > b ? a : b; }
 
 static void start(Simulation *s) {
     const Machine *machine = s->machine;
-    s->now = s->entered = s->place = s->unrecorded = s->waiting = s->window_was_full = s->queued = 0;
+    s->now = s->entered = s->place = s->last_entry = s->unrecorded = s->queued = 0;
+    s->held_back = DISPATCH;
+    for (int queue = 0; queue < QUEUES; queue++) s->waiting[queue] = 0;
     s->last_issued = s->opener = NONE;
     s->recorded_from = INT64_MAX;
     for (int port = 0; port < PORTS; port++) s->free_at[port] = s->holder[port] = NONE;
     for (int cycle = 0; cycle < WHEEL; cycle++) s->wheel[cycle] = NONE;
     for (int ports = 0; ports < PORT_SETS; ports++) s->ready[ports].count = 0;
+    int32_t store = larger(machine->repeated_store, machine->overlapping_store);
     for (int unit = 0; unit < UNITS; unit++) {
-        s->settle[unit] = larger(machine->cycles[unit], machine->overwrite);
+        store = larger(store, machine->forward[unit]);
+        s->settle[unit] = larger(machine->cycles[unit], larger(machine->overwrite, machine->reload[unit]));
         for (int to = 0; to < UNITS; to++) s->settle[unit] = larger(s->settle[unit], machine->latency[unit][to]);
     }
-    int32_t store = larger(machine->forward, larger(machine->repeated_store, machine->overlapping_store));
     for (int64_t i = 0; i < s->trace->shape_count; i++) {
         const Shape *shape = s->trace->shapes[i];
         if (shape->stores) s->settle[shape->unit] = larger(s->settle[shape->unit], store);

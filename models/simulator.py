@@ -1,13 +1,15 @@
 """The modelled cycles of a trace, for each of many back-to-back calls, with their bound and their spread."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from amxgen.isa import Trace
+import numpy as np
+
+from amxgen.isa import Opcode, Trace
 from amxgen.models import core
 from amxgen.models.model import Model
-from amxgen.models.timing import occupancy
+from amxgen.models.timing import LINE_BYTES, Port, classify, occupancy, pairs
 
 
 class Bound(NamedTuple):
@@ -38,11 +40,20 @@ def in_order_cycles(trace: Trace, model: Model) -> float:
     return simulate(trace, model.in_order)
 
 
+def split_loads(trace: Trace) -> int:
+    """How many of its loads of X and Y start within a line, and so touch one line more than they fill."""
+    return int(np.count_nonzero(trace.addresses[trace.opcodes <= Opcode.LDY] % np.uint64(LINE_BYTES)))
+
+
 def lower_bound(trace: Trace, model: Model) -> Bound:
-    loads: Counter[str] = Counter()
+    loads: dict[str, float] = defaultdict(int)
     for instruction, count in trace.tally():
         ports, cycles = occupancy(instruction, model)
-        loads.update({port.value: count * cycles for port in ports})
+        is_shared = pairs(classify(instruction, model.generation)[0], model)
+        for port in ports:
+            loads[port.value] += count * cycles / 2 if is_shared else count * cycles
+    if split := split_loads(trace):
+        loads[Port.MEMORY.value] += split * model["split_load_cycles"]
     return Bound({**loads, "dispatch": len(trace) / model["dispatch_width"]}, core.recurrence(trace, model))
 
 

@@ -17,8 +17,10 @@ LINE_BYTES = 64
 class Port(Enum):
     Z = "z"
     ROW = "row"
-    """Where a model has it, extrh and stz, which read one row, use this in place of Z."""
+    """Where a model has it, extrh uses this in place of Z, and so may loads or stores of Z."""
     MEMORY = "memory"
+    STORE = "store"
+    """Where a model has it, stores of X and Y use this in place of MEMORY."""
 
 
 class Unit(IntEnum):
@@ -36,6 +38,7 @@ class Unit(IntEnum):
     STORE_XY = 9
     STORE_Z = 10
     SET_CLR = 11
+    BYTE_VECTOR = 12
 
 
 class Occupancy(NamedTuple):
@@ -46,7 +49,7 @@ class Occupancy(NamedTuple):
 
 
 _OUTER = (Unit.OUTER, Unit.BYTE_OUTER, Unit.WIDE_OUTER)
-_ARITHMETIC = (*_OUTER, Unit.VECTOR)
+_ARITHMETIC = (*_OUTER, Unit.VECTOR, Unit.BYTE_VECTOR)
 _UNITS = {
     Kind.VECTOR: Unit.VECTOR,
     Kind.EXTRH: Unit.EXTRH,
@@ -77,6 +80,8 @@ _LATENCIES = {
     Unit.LOAD_XY: "load_latency",
     Unit.LOAD_Z: "z_load_latency",
 }
+FORWARDING = {Unit.LOAD_XY: "forward_latency", Unit.LOAD_Z: "z_forward_latency"}
+"""For each kind of load, the parameter that says how long it waits for a store to its line."""
 _MEASURED_FORMS = {
     *("ldx", "ldy", "ldx_x2", "ldy_x2", "ldx_x4", "ldz", "stx", "sty", "stx_x2", "stz"),
     *("extrh", "extrv", "extrh_copy", "extrh_copy_x4", "extrv_copy_x4", "genlut_search", "genlut_lookup"),
@@ -87,7 +92,18 @@ _MEASURED_FORMS = {
 def occupancy(instruction: Instruction, model: Model) -> Occupancy:
     unit, passes = classify(instruction, model.generation)
     ports, cycles = unit_occupancy(unit, model)
-    return Occupancy(ports, passes * cycles)
+    is_split = unit is Unit.LOAD_XY and instruction.operand % LINE_BYTES != 0
+    return Occupancy(ports, passes * cycles + is_split * model["split_load_cycles"])
+
+
+def pairs(unit: Unit, model: Model) -> bool:
+    """Whether two such instructions can hold their port in the same cycle."""
+    return unit is Unit.BYTE_VECTOR and bool(model["byte_vectors_pair"])
+
+
+def in_store_queue(unit: Unit, model: Model) -> bool:
+    """Whether it waits there, and so leaves the window to others."""
+    return unit is Unit.STORE_XY and model["store_queue"] > 0
 
 
 def latency(producer: Instruction, consumer: Instruction, model: Model) -> int:
@@ -99,8 +115,8 @@ def latency(producer: Instruction, consumer: Instruction, model: Model) -> int:
     (source, passes), (target, matched) = classify(producer, model.generation), classify(consumer, model.generation)
     if source not in (Unit.STORE_XY, Unit.STORE_Z):
         return unit_latency(source, target, model) + max(0, passes - matched) * unit_occupancy(source, model).cycles
-    if target in (Unit.LOAD_XY, Unit.LOAD_Z):
-        return model["forward_latency"]
+    if target in FORWARDING:
+        return model[FORWARDING[target]]
     repeats = not (producer.operand ^ consumer.operand) & ADDRESS.mask
     return model["repeated_store_latency" if repeats else "overlapping_store_latency"]
 
@@ -112,7 +128,7 @@ def is_measured(instruction: Instruction, generation: Generation) -> bool:
     widths = decoded.effects.widths
     usual = widths == (2, 2, 2) or decoded.effects.kind not in (Kind.OUTER, Kind.VECTOR, Kind.EXTRH, Kind.EXTRV)
     name = decoded.form.name
-    return (name in _MEASURED_FORMS and plain and usual) or (name == "mac16" and widths == (1, 1, 2))
+    return (name in _MEASURED_FORMS and plain and usual) or name in ("mac16", "mac16_vector")
 
 
 def classify(instruction: Instruction, generation: Generation) -> tuple[Unit, int]:
@@ -131,6 +147,8 @@ def _unit(decoded: Decoded) -> Unit:
     kind, (x, y, z) = decoded.effects.kind, decoded.effects.widths
     if kind is Kind.NOTHING:
         raise UnsupportedInstruction(f"{decoded.form.name} (an operation code with no effect) has no timing")
+    if decoded.form.name == "mac16_vector" and x == y == 1:
+        return Unit.BYTE_VECTOR
     if kind is not Kind.OUTER:
         return _UNITS[kind]
     if decoded.form.name == "mac16" and z == 2:
@@ -142,8 +160,9 @@ def unit_occupancy(unit: Unit, model: Model) -> Occupancy:
     """For one pass."""
     cycles = model[_CYCLES[unit]] if unit in _CYCLES else 1
     if unit in (Unit.LOAD_XY, Unit.STORE_XY):
-        return Occupancy((Port.MEMORY,), cycles)
-    if model["row_port"] and unit in (Unit.EXTRH, Unit.STORE_Z):
+        return Occupancy((Port.STORE if unit is Unit.STORE_XY and model["store_port"] else Port.MEMORY,), cycles)
+    on_row_port = {Unit.EXTRH: 1, Unit.LOAD_Z: model["row_loads_z"], Unit.STORE_Z: model["row_stores_z"]}
+    if model["row_port"] and on_row_port.get(unit):
         return Occupancy((Port.ROW,), cycles)
     if model["row_port"] and unit in _OUTER and not model["row_beside_outer"]:
         return Occupancy((Port.Z, Port.ROW), cycles)

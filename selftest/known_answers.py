@@ -13,7 +13,7 @@ from pathlib import Path
 from amxgen import native
 from amxgen.errors import CheckError, InputError, ToolError, unknown_name
 from amxgen.machine import kem_library
-from amxgen.machine.kem_library import PATHS, PORTABLE, ROOT, Scheme
+from amxgen.machine.kem_library import PORTABLE, ROOT, SOCS, Scheme
 from amxgen.selftest.response_file import read_records
 
 OFFICIAL_COUNTS = (1, 100)
@@ -51,8 +51,8 @@ def find_paths(names: str) -> list[str]:
     """From a list with commas."""
     paths = list(dict.fromkeys(name.strip().lower() for name in names.split(",")))
     for path in paths:
-        if path not in PATHS:
-            raise unknown_name("SoC", path, PATHS)
+        if path not in (*SOCS, PORTABLE):
+            raise unknown_name("SoC", path, (*SOCS, PORTABLE))
     return paths
 
 
@@ -67,17 +67,16 @@ class Program:
     """kem_c's known-answer program for one path. It has its own process, so that a faulty kernel cannot end ours."""
 
     def __init__(self, path: str, folder: Path) -> None:
-        self.path = path
-        library = kem_library.emulated_library(folder, [] if path == PORTABLE else [path])
+        self.path, self._kernels = path, kem_library.kernels_for(path, folder)
+        library = kem_library.emulated_library(folder, [] if path == PORTABLE else [self._kernels])
         sources = [ROOT / "programs/kat.c", ROOT / "programs/drbg.c"]
         own = kem_library.host_objects(sources, (*kem_library.INCLUDES, *kem_library.EMULATED))
         self._file = native.build_program("amxkem_kat", [*own, *library], ["-pthread"])
 
     def _run(self, scheme: Scheme, task: str, given: bytes = b"") -> str:
+        command = [str(self._file), scheme.name, self._kernels, task, *[self.path] * (self.path != PORTABLE)]
         try:
-            run = subprocess.run(
-                [self._file, scheme.name, self.path, task], input=given, capture_output=True, check=False
-            )
+            run = subprocess.run(command, input=given, capture_output=True, check=False)
         except OSError as error:
             raise ToolError(f"cannot run {self._file}: {error.strerror}") from None
         if run.returncode:

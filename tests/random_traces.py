@@ -15,5 +15,6 @@ INSTRUCTIONS = st.one_of(
     st.builds(op, st.sampled_from(["ldx_x2", "stx_x2"]), register=REGISTER, address=st.sampled_from([0, 128])),
     st.builds(op, st.sampled_from(["mac16", "mac16_vector"]), z=ROW, x=ADDRESS, y=ADDRESS, drop_z=st.booleans()),
     st.builds(op, st.sampled_from(["extrh", "extrv", "extrh_copy_x4"]), z=ROW, offset=ADDRESS, lane_type=st.just(2)),
+    st.builds(op, st.just("mac16_vector"), z=ROW, x=ADDRESS, x_bytes=st.just(1), y_bytes=st.just(1)),
     st.builds(op, st.just("genlut_lookup"), mode=st.just(14), target=REGISTER, offset=ADDRESS),
 )

@@ -3,10 +3,11 @@
 from functools import lru_cache
 from typing import NamedTuple
 
+from amxgen.codegen.aliasing import Span
 from amxgen.codegen.schedule.dependencies import Edge
 from amxgen.isa import Instruction
 from amxgen.models.model import Model
-from amxgen.models.timing import Port, classify, latency, occupancy
+from amxgen.models.timing import LINE_BYTES, Port, classify, in_store_queue, latency, occupancy, pairs
 
 PORTS = list(Port)
 
@@ -15,6 +16,8 @@ class Cost(NamedTuple):
     sample: Instruction  # one instruction stands for all that are timed alike
     ports: tuple[int, ...]
     cycles: int
+    pairs: bool
+    in_store_queue: bool
 
 
 class Costs:
@@ -24,12 +27,15 @@ class Costs:
         self._by_class: dict[object, Cost] = {}
         self._latencies: dict[tuple[Cost, Cost], int] = {}
 
-    def of(self, instruction: Instruction) -> Cost:
-        timing_class = classify(instruction, self.model.generation)
-        if timing_class not in self._by_class:
-            ports, cycles = occupancy(instruction, self.model)
-            self._by_class[timing_class] = Cost(instruction, tuple(map(PORTS.index, ports)), cycles)
-        return self._by_class[timing_class]
+    def of(self, instruction: Instruction, memory: Span | None = None) -> Cost:
+        """The instruction has no address. If its `memory` starts within a line on any trip, it is costed so."""
+        is_split = memory is not None and not memory.start.multiple_of(LINE_BYTES)
+        unit, passes = classify(instruction, self.model.generation)
+        if (unit, passes, is_split) not in self._by_class:
+            ports, cycles = occupancy(instruction._replace(operand=instruction.operand + is_split), self.model)
+            traits = pairs(unit, self.model), in_store_queue(unit, self.model)
+            self._by_class[unit, passes, is_split] = Cost(instruction, tuple(map(PORTS.index, ports)), cycles, *traits)
+        return self._by_class[unit, passes, is_split]
 
     def delay(self, edge: Edge, source: Cost, target: Cost) -> int:
         if not edge.feeds:

@@ -12,7 +12,7 @@ _REACH = 96  # how far an instruction may move up
 
 
 def instr_costs(run: Sequence[Instr], costs: Costs) -> list[Cost]:
-    return [costs.of(instr.decoded.instruction) for instr in run]
+    return [costs.of(instr.decoded.instruction, instr.access.memory) for instr in run]
 
 
 def delays(edges: Sequence[Sequence[Edge]], timed: Sequence[Cost], costs: Costs) -> list[dict[int, int]]:

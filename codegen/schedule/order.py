@@ -105,7 +105,7 @@ class _Timeline:
         self.window, self.width = costs.model["window"], costs.width
         self.patience = self.window // 3 if order is Order.FILL else 0
         self.wanted_lead = {Order.MIX: costs.model["load_latency"] + 4, Order.EAGER: 8}.get(order, 0)
-        self.costs = [costs.of(step.sample) for step in run.steps]
+        self.costs = [costs.of(step.sample, step.access.memory) for step in run.steps]
         self.delays = [
             [(edge.source, costs.delay(edge, self.costs[edge.source], self.costs[target])) for edge in edges]
             for target, edges in enumerate(run.edges)
@@ -167,7 +167,8 @@ class _Timeline:
             self.run.place(anchor)
 
     def append(self, position: int) -> None:
-        if len(self.waiting) == self.window:
+        in_window = not self.costs[position].in_store_queue
+        if in_window and len(self.waiting) == self.window:
             self.dispatched = max(self.dispatched, (heappop(self.waiting) + 1) * self.width)
         ready = max(
             [self.dispatched // self.width, *(self.times[source] + wait for source, wait in self.delays[position])]
@@ -177,5 +178,6 @@ class _Timeline:
             cycle = self.free_from(position, cycle)
             for port in self.costs[position].ports:
                 self.busy[port] |= 1 << cycle
-        heappush(self.waiting, self.times[position])
+        if in_window:
+            heappush(self.waiting, self.times[position])
         self.dispatched += 1

@@ -80,10 +80,12 @@ int amxkem_dec4(const amxkem_scheme *scheme, uint8_t *ss, const uint8_t *ct, con
 
 /* Where the products are computed. Every path gives the same bytes. */
 typedef enum amxkem_path {
-    AMXKEM_PATH_BEST = 0, /* the default: the newest kernels that are valid on this chip, or else portable */
+    AMXKEM_PATH_BEST = 0, /* the default: this chip's kernels, or the newest that are valid on it, or else portable */
     AMXKEM_PATH_PORTABLE = 1,
     AMXKEM_PATH_M1 = 2,
-    AMXKEM_PATH_M3 = 3
+    AMXKEM_PATH_M3 = 3,
+    AMXKEM_PATH_M2 = 4, /* this and the next are built in only if their kernels have been generated */
+    AMXKEM_PATH_M4 = 5
 } amxkem_path;
 
 /* For the calling thread. AMXKEM_UNSUPPORTED if the kernels are not built in, or not valid on this chip. */

@@ -1,4 +1,4 @@
-/* The known-answer program. PATH is best, portable, m1 or m3.
+/* The known-answer program. PATH is best, portable, or m1 to m4.
  *
  *   amxkem_kat SCHEME PATH COUNT   prints the first COUNT records of NIST's response text
  *   amxkem_kat SCHEME PATH dec     reads raw secret keys and ciphertexts by turns, and prints each secret in hex
@@ -70,28 +70,32 @@ static void decapsulate_input(const amxkem_scheme *scheme) {
     }
 }
 
-static void use_path(const char *name) {
+static void use_path(const char *name, const char *chip) {
     static const char *const NAMES[] = {[AMXKEM_PATH_BEST] = "best", [AMXKEM_PATH_PORTABLE] = "portable",
-                                        [AMXKEM_PATH_M1] = "m1", [AMXKEM_PATH_M3] = "m3"};
+                                        [AMXKEM_PATH_M1] = "m1",     [AMXKEM_PATH_M2] = "m2",
+                                        [AMXKEM_PATH_M3] = "m3",     [AMXKEM_PATH_M4] = "m4"};
     int status = AMXKEM_UNSUPPORTED;
     for (size_t asked = 0; asked < sizeof NAMES / sizeof *NAMES; asked++)
         if (strcmp(name, NAMES[asked]) == 0) status = amxkem_use_path((amxkem_path)asked);
     require(status == AMXKEM_OK, BAD_INPUT, "that path is unknown, not built in, or not valid on this chip");
+    amxkem_path path = amxkem_path_in_use();
 #ifdef AMXGEN_EMULATE
-    amxgen_emulate_generation(amxkem_path_in_use() == AMXKEM_PATH_M3 ? 3 : 1);
+    chip = chip ? chip : path == AMXKEM_PATH_PORTABLE ? "m1" : NAMES[path];
+    require(chip[0] == 'm' && chip[1] >= '1' && chip[1] <= '4' && !chip[2], BAD_INPUT, "CHIP must be m1 to m4");
+    amxgen_emulate_generation(chip[1] - '0');
     const char *amx = "the AMX emulator";
 #else
+    require(!chip, BAD_INPUT, "CHIP chooses what to emulate, and this build has no emulator");
     const char *amx = "AMX";
 #endif
-    amxkem_path path = amxkem_path_in_use();
     fprintf(stderr, "path: %s (%s)\n", NAMES[path], path == AMXKEM_PATH_PORTABLE ? "the core alone" : amx);
 }
 
 int main(int argc, char **argv) {
-    require(argc == 4, BAD_INPUT, "usage: amxkem_kat SCHEME best|portable|m1|m3 COUNT|dec");
+    require(argc == 4 || argc == 5, BAD_INPUT, "usage: amxkem_kat SCHEME best|portable|m1|m2|m3|m4 COUNT|dec [CHIP]");
     const amxkem_scheme *scheme = amxkem_scheme_named(argv[1]);
     require(scheme != NULL, BAD_INPUT, "unknown scheme");
-    use_path(argv[2]);
+    use_path(argv[2], argv[4]);
 
     if (strcmp(argv[3], "dec") == 0) {
         decapsulate_input(scheme);

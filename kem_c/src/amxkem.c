@@ -64,9 +64,7 @@ int amxkem_use_path(amxkem_path path) {
 
 amxkem_path amxkem_path_in_use(void) {
     amxkem_path chosen = amxkem_thread_settings()->path;
-    if (chosen != AMXKEM_PATH_BEST) return chosen;
-    if (amxkem_kernels(AMXKEM_PATH_M3)) return AMXKEM_PATH_M3;
-    return amxkem_kernels(AMXKEM_PATH_M1) ? AMXKEM_PATH_M1 : AMXKEM_PATH_PORTABLE;
+    return chosen == AMXKEM_PATH_BEST ? amxkem_best_path() : chosen;
 }
 
 void amxkem_use_random(amxkem_random_source *source, void *context) {

@@ -1,6 +1,6 @@
 /* The table of each path, and which of them this chip may run.
  *
- * AMXKEM_WITH_M1 and AMXKEM_WITH_M3 build in the generated kernels, whose headers are found as m1/... and m3/...
+ * AMXKEM_WITH_M1 to AMXKEM_WITH_M4 build in the generated kernels, whose headers are found as m1/... to m4/...
  */
 #include "kernels.h"
 
@@ -18,7 +18,7 @@ static const struct kernels PORTABLE = {
     .frodo = {PORTABLE_FRODO(640), PORTABLE_FRODO(976), PORTABLE_FRODO(1344)},
 };
 
-#if defined(AMXKEM_WITH_M1) || defined(AMXKEM_WITH_M3)
+#if defined(AMXKEM_WITH_M1) || defined(AMXKEM_WITH_M2) || defined(AMXKEM_WITH_M3) || defined(AMXKEM_WITH_M4)
 
 #define PASTE(a, b, c) a##b##c
 #define JOIN(a, b, c) PASTE(a, b, c)
@@ -61,10 +61,24 @@ static const struct kernels PORTABLE = {
 #include "kernels_amx.inc"
 #endif
 
+#ifdef AMXKEM_WITH_M2
+#define soc m2
+#define SOC M2
+#define TABLE M2_KERNELS
+#include "kernels_amx.inc"
+#endif
+
 #ifdef AMXKEM_WITH_M3
 #define soc m3
 #define SOC M3
 #define TABLE M3_KERNELS
+#include "kernels_amx.inc"
+#endif
+
+#ifdef AMXKEM_WITH_M4
+#define soc m4
+#define SOC M4
+#define TABLE M4_KERNELS
 #include "kernels_amx.inc"
 #endif
 
@@ -100,9 +114,26 @@ const struct kernels *amxkem_kernels(amxkem_path path) {
 #ifdef AMXKEM_WITH_M1
     case AMXKEM_PATH_M1: return if_valid(&M1_KERNELS);
 #endif
+#ifdef AMXKEM_WITH_M2
+    case AMXKEM_PATH_M2: return if_valid(&M2_KERNELS);
+#endif
 #ifdef AMXKEM_WITH_M3
     case AMXKEM_PATH_M3: return if_valid(&M3_KERNELS);
 #endif
+#ifdef AMXKEM_WITH_M4
+    case AMXKEM_PATH_M4: return if_valid(&M4_KERNELS);
+#endif
     default: return NULL;
     }
+}
+
+amxkem_path amxkem_best_path(void) {
+#ifdef AMXKEM_WITH_M2
+    if (amx_generation() == 2 && amxkem_kernels(AMXKEM_PATH_M2)) return AMXKEM_PATH_M2;
+#endif
+#ifdef AMXKEM_WITH_M4
+    if (amx_generation() == 8 && amxkem_kernels(AMXKEM_PATH_M4)) return AMXKEM_PATH_M4;
+#endif
+    if (amxkem_kernels(AMXKEM_PATH_M3)) return AMXKEM_PATH_M3;
+    return amxkem_kernels(AMXKEM_PATH_M1) ? AMXKEM_PATH_M1 : AMXKEM_PATH_PORTABLE;
 }

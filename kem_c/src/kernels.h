@@ -33,5 +33,6 @@ struct kernels {
 
 /* NULL if the path is not built in, or not valid on this chip. */
 const struct kernels *amxkem_kernels(amxkem_path path);
+amxkem_path amxkem_best_path(void);
 
 #endif

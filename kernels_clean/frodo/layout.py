@@ -1,6 +1,7 @@
 """What FrodoKEM's products share: sizes, blocks, and transpositions that make a column of S one load."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from amxgen.dsl import Array, Index, Kernel, Sizes, Vector, kernel, window
 
@@ -54,6 +55,36 @@ def pack_columns(k: Kernel, s: Array) -> Array:
         for t in k.loop(count):
             packed[start + t].put(0, tile.column(t))
     return packed
+
+
+class Lines(NamedTuple):
+    """For each column of S, a whole line of memory that starts with it, and one that ends with it."""
+
+    starting: Array
+    ending: Array
+
+
+def lines_of_columns(k: Kernel, s: Array) -> Lines:
+    """The 8 rows are stacked at the top of a tile and at its bottom, so that one line serves as both."""
+    lines = k.scratch(s.shape[1], 32)
+    for start, count in blocks(k, len(lines), 32):
+        tile = k.tile(cleared=False)
+        for r, row in enumerate(s):
+            tile[r] = row.at(start)
+            tile[24 + r] = row.at(start)
+        for c in k.loop(count):
+            lines[start + c] = tile.column(c)
+    return Lines(lines, lines)
+
+
+def lines_of_rows(k: Kernel, transposed: Array) -> Lines:
+    """The same from Sᵀ, by copying. Each ending line is followed by one that takes the rest of the copy."""
+    lines = Lines(k.scratch(len(transposed), 32), k.scratch(len(transposed), 64))
+    for i in k.loop(len(transposed)):
+        row = transposed[i].at(0)
+        lines.starting[i].put(0, row)
+        lines.ending[i].put(24, row)
+    return lines
 
 
 def as_packed(transposed: Array) -> Array:

@@ -1,14 +1,25 @@
 """S·A + E, as the sum over i of (column i of S) × (row i of A), one band of A's columns at a time.
 
 S has 8 rows, so a plain outer product fills a quarter of a tile. A two-sided one has 24 lanes of A and 8 of S in both
-operands: its last 8 columns and its last 8 rows are results, for 48 columns of A. Each way below sets out = S·a + e
-for a packed S, and `out` may be `e`.
+operands: 8 of its columns and 8 of its rows are results, for 48 columns of A. Each way below sets out = S·a + e, and
+`out` may be `e`.
 """
 
 from collections.abc import Iterable
 
-from amxgen.dsl import Array, Index, Kernel, Tile, Vector, kernel, outer
-from amxgen.kernels_clean.frodo.layout import SIZES, Columns, as_packed, blocks, columns, joined, pack_columns
+from amxgen.dsl import Array, Index, Kernel, Tile, Vector, kernel, outer, window
+from amxgen.kernels_clean.frodo.layout import (
+    SIZES,
+    Columns,
+    Lines,
+    as_packed,
+    blocks,
+    columns,
+    joined,
+    lines_of_columns,
+    lines_of_rows,
+    pack_columns,
+)
 
 STRIP_ROWS = {640: 160, 976: 244, 1344: 192}
 FIRST_8, LAST_8 = range(8), range(24, 32)
@@ -64,22 +75,34 @@ def mixed(k: Kernel, out: Array, s: Array, a: Array, e: Array) -> None:
         add_block(out, e, start + 80, width - 80, map(ends.row, LAST_8))
 
 
-def two_sided(k: Kernel, out: Array, s: Array, a: Array, e: Array) -> None:
-    """Bands of 48 + 48 columns: the fewest outer products, but three loads for each."""
-    k.unmeasured("it takes three loads per outer product, and no measured program takes more than two")
+def two_sided(k: Kernel, out: Array, s: Lines, a: Array, e: Array) -> None:
+    """Bands of 48 + 48 columns: the fewest outer products, but three loads for each.
+
+    The operands are [S, the first 24 of a] and [the other 24, S], so that only one of those loads crosses a line.
+    """
     n = out.shape[1]
-    edge = 64 + (n - 64) % 96
-    for start in k.loop(edge, n, 96):
+    if n % 96:
+        one_sided(k, out[:, : n % 96], as_packed(s.starting), a, e)
+    for start in k.loop(n % 96, n, 96):
         tiles = {offset: k.tile() for offset in (0, 48)}
-        for i, column in columns(k, s):
+        for i in k.loop(len(a)):
+            before, after = s.ending[i].at(0), s.starting[i].at(0)
             for offset, tile in tiles.items():
-                tile += outer(*both_sides(a[i], start + offset, column))
+                left, right = a[i].at(start + offset), a[i].at(start + offset + 16)
+                tile += outer(window([before, left], 24), joined(right, after))
         for offset, tile in tiles.items():
-            add_both_sides(out, e, start + offset, 48, tile)
-    one_sided(k, out[:, :edge], s, a, e)  # last, since each row's end has spilt into the next row's start
+            add_48(out, e, start + offset, [[tile.column(24 + r), tile.row(r)] for r in range(8)])
 
 
-PRODUCTS = {"mixed": mixed, "one_sided": one_sided, "two_sided": two_sided}
+def add_48(out: Array, e: Array, start: Index | int, rows: list[list[Vector]]) -> None:
+    """out = e + rows, in 48 columns from `start`. Each row is 64 lanes, with 8 to spare at either end."""
+    for r, row in enumerate(rows):
+        sums = {at: e[r].at(start + at) + window(row, 8 + at) for at in (0, 16)}
+        for at, total in sums.items():
+            out[r].put(start + at, total)
+
+
+PACKED_PRODUCTS = {"mixed": mixed, "one_sided": one_sided}
 
 
 @kernel(n=SIZES)
@@ -88,8 +111,11 @@ def frodo_sa(k: Kernel, n: int) -> None:
     out, s, a, e = k.output("out", 8, n), k.input("s", 8, n), k.input("a", n, n), k.input("e", 8, n)
     k.spec(lambda s, a, e: s @ a + e)
 
-    product = PRODUCTS[k.choice("product", *PRODUCTS)]
-    product(k, out, pack_columns(k, s), a, e)
+    product = k.choice("product", *PACKED_PRODUCTS, "two_sided")
+    if product == "two_sided":
+        two_sided(k, out, lines_of_columns(k, s), a, e)
+    else:
+        PACKED_PRODUCTS[product](k, out, pack_columns(k, s), a, e)
 
 
 @kernel(n=tuple(STRIP_ROWS))
@@ -98,5 +124,8 @@ def frodo_sa_rows(k: Kernel, n: int) -> None:
     acc, s, a = k.inout("acc", 8, n), k.input("s", STRIP_ROWS[n], 8), k.input("a", STRIP_ROWS[n], n)
     k.spec(lambda acc, s, a: acc + s.T @ a)
 
-    product = PRODUCTS[k.choice("product", "mixed", "one_sided")]
-    product(k, acc, as_packed(s), a, acc)
+    product = k.choice("product", *PACKED_PRODUCTS, "two_sided")
+    if product == "two_sided":
+        two_sided(k, acc, lines_of_rows(k, s), a, acc)
+    else:
+        PACKED_PRODUCTS[product](k, acc, as_packed(s), a, acc)

@@ -6,7 +6,8 @@ from functools import cached_property
 from typing import NamedTuple
 
 from amxgen.files import digest
-from amxgen.isa import Builder, Generation, Instruction, Opcode, Trace
+from amxgen.isa import ADDRESS, Builder, Generation, Instruction, Opcode, Trace
+from amxgen.isa.trace import CoreStore
 
 _WORD = 1 << 64
 Write = Callable[[Builder, int], None]
@@ -18,9 +19,11 @@ class Run(NamedTuple):
     times: int
     instructions: tuple[Instruction, ...]
     steps: tuple[int, ...]
+    core_store: int | None = None
+    """Where in the harness's memory the core stores before each trip, whose first instruction is then a load."""
 
 
-def run(times: int, *writers: Write) -> Run:
+def run(times: int, *writers: Write, core_store: int | None = None) -> Run:
     """Each writer emits one instruction for a trip's number. Addresses are offsets into the harness's memory."""
 
     def trip(number: int) -> tuple[Instruction, ...]:
@@ -31,7 +34,7 @@ def run(times: int, *writers: Write) -> Run:
 
     first, second = trip(0), trip(min(1, times - 1))
     steps = tuple((b.operand - a.operand) % _WORD for a, b in zip(first, second, strict=True))
-    made = Run(times, first, steps)
+    made = Run(times, first, steps, core_store)
     assert _trip(made, times - 1) == trip(times - 1), "operands must step evenly"
     return made
 
@@ -43,6 +46,13 @@ def _trip(one: Run, number: int) -> tuple[Instruction, ...]:
     )
 
 
+def _core_stores(offset: int | None, trip: Sequence[Instruction]) -> list[CoreStore]:
+    kinds = [CoreStore.NOWHERE] * len(trip)
+    if offset is not None:
+        kinds[0] = CoreStore.SAME_LINE if trip[0].operand & ADDRESS.mask == offset else CoreStore.ELSEWHERE
+    return kinds
+
+
 @dataclass(frozen=True)
 class Microbenchmark:
     name: str
@@ -51,7 +61,9 @@ class Microbenchmark:
 
     @cached_property
     def trace(self) -> Trace:
-        return Trace.of([each for one in self.runs for number in range(one.times) for each in _trip(one, number)])
+        trips = [(one.core_store, _trip(one, number)) for one in self.runs for number in range(one.times)]
+        plain = Trace.of([each for _, trip in trips for each in trip])
+        return Trace(plain.opcodes, plain.operands, [kind for trip in trips for kind in _core_stores(*trip)])
 
     @cached_property
     def digest(self) -> str:
@@ -71,7 +83,7 @@ class Microbenchmark:
 
 def _macros(one: Run) -> Iterator[str]:
     """x0 is the memory. The nth instruction has its operand in x(2n + 1), and its step in the next register."""
-    body = []
+    body = [] if one.core_store is None else [f"CORE_STORE({one.core_store})"]
     for n, ((opcode, operand), step) in enumerate(zip(one.instructions, one.steps, strict=True)):
         register = 2 * n + 1
         if opcode == Opcode.SET_CLR:

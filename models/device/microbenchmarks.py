@@ -76,14 +76,28 @@ def _chains(length: int) -> Microbenchmark:
     return _loop(f"chains_of_{length}", *(run(length, _add_to(row)) for row in range(8 if length < 32 else 4)))
 
 
+def _waiting_stores(count: int) -> Microbenchmark:
+    """Slow chains, each with stores of its result. The next chain starts early only if those stores can wait aside."""
+
+    def chain(n: int) -> list[Run]:
+        return [
+            run(1, lambda b, _: b.mac16(n, x=7 * LINE, vector=True, drop_z=1)),
+            run(5, lambda b, _: b.extrh(LINE * n, n), lambda b, _: b.mac16(n, x=LINE * n, vector=True)),
+            run(1, lambda b, _: b.extrh(LINE * n, n)),
+            run(count, lambda b, i: b.stx(n, LINE * (count * n + i))),
+        ]
+
+    return _loop(f"waiting_stores_{count}", *chain(0), *chain(1))
+
+
 def _latencies() -> list[Group]:
     """Each loop is one chain. Those through memory move on by a line each time, so that no two stores meet."""
     singles = [
         _group("overwrite_latency", _loop("replace_to_replace", run(16, _replace_z0))),
         _group("extract_latency", _loop("replace_extract", run(16, _replace_z0, _extract_x0))),
         _group("z_load_latency", _loop("ldz_add", run(16, _load_z0, _add_to(0)))),
-        _group("forward_latency", _loop("stz_ldz", run(16, _store_z0, _load_z0))),
-        _group("load_latency", _loop("stx_ldx", run(16, _store_x0, _load_x0))),
+        _group("z_forward_latency", _loop("stz_ldz", run(16, _store_z0, _load_z0))),
+        _group("forward_latency", _loop("stx_ldx", run(16, _store_x0, _load_x0))),
     ]
     return [
         _group("accumulate_latency", _loop("add_to_add", run(16, _add_to(0)))),
@@ -123,6 +137,16 @@ def _rates() -> list[Group]:
             _loop("pair_loads", *[run(4, lambda b, i: b.ldx(2 * i, 2 * LINE * i, 2))] * 4),
         ),
         _group(
+            "split_load_cycles",
+            _loop("unaligned_loads", run(32, lambda b, i: b.ldx(0, 2 + LINE * i))),
+        ),
+        _group("reload_latency", _loop("loads_from_one_address", run(16, lambda b, _: b.ldx(0, 0)))),
+        _group("core_store_latency", _loop("core_store_then_load", run(8, _load_x0, core_store=64 * LINE))),
+        _group(
+            "core_forward_latency",
+            _loop("core_store_then_load_of_it", run(8, lambda b, _: b.ldx(0, 0), core_store=0)),
+        ),
+        _group(
             "store_cycles",
             _loop("stores", run(256, _store_x0)),
             _loop("pair_stores", run(128, lambda b, i: b.stx(0, 2 * LINE * i, 2))),
@@ -148,7 +172,7 @@ def _structure() -> list[Group]:
 
     return [
         _group(
-            "dispatch_width row_port row_beside_outer",
+            "dispatch_width row_port row_stores_z row_beside_outer",
             _loop("adds_and_loads", run(16, _add_to_each, lambda b, i: b.mac16(16 + i, vector=True), load)),
             _loop("adds_and_extracts", run(16, _add_to_each, extract)),
             _loop("adds_extracts_and_loads", run(16, _add_to_each, extract, load)),
@@ -159,9 +183,26 @@ def _structure() -> list[Group]:
             _loop("adds_and_pair_z_stores", run(16, _add_to_each, lambda b, i: b.stz(32, 2 * LINE * i, 2))),
             _loop("outers_and_extracts", run(16, outer, extract, extract, extract, extract)),
         ),
-        _group("window", *map(_chains, (4, 8, 16, 24, 32, 48, 64, 96, 128, 192))),
         _group(
-            "renamed",
+            "row_loads_z",
+            _loop("adds_and_pair_z_loads", run(16, _add_to_each, lambda b, i: b.ldz(32 + 2 * i, 2 * LINE * i, 2))),
+        ),
+        _group(
+            "store_port",
+            _loop(
+                "pair_loads_and_stores",
+                run(64, lambda b, i: b.ldx(0, 2 * LINE * i, 2), lambda b, i: b.sty(0, 2 * LINE * (64 + i), 2)),
+            ),
+        ),
+        _group(
+            "byte_vectors_pair",
+            _loop("byte_adds", run(32, lambda b, i: b.mac16(i, vector=True, x_bytes=1, y_bytes=1))),
+        ),
+        _group("window", *map(_chains, (4, 8, 16, 24, 32, 48, 64, 96, 128, 192))),
+        _group("store_queue", *map(_waiting_stores, (24, 128))),
+        # A load's own latency shows only once the window can no longer hide it.
+        _group(
+            "renamed load_latency",
             _loop("reloads_of_one_register", run(32, _load_x0, _add_to_each)),
             _loop("extracts_to_one_register", run(32, lambda b, _: b.extrh(0, 63), _add_to_each)),
         ),
@@ -188,7 +229,8 @@ def _kin() -> Group:
         _loop("column_extracts_x4", run(16, lambda b, i: b.extrv(0, i, 4)), since=Generation.M2),
         _loop("moves", run(8, lambda b, i: b.extrx(i, i))),
         _loop("z_loads", run(64, lambda b, i: b.ldz(i, LINE * i))),
-        _loop("unaligned_loads", run(32, lambda b, i: b.ldx(0, 2 + LINE * i))),
+        _loop("unaligned_loads_within_128_bytes", run(32, lambda b, i: b.ldx(0, 32 + 2 * LINE * i))),
+        _loop("streaming_loads", run(256, _load_x0)),
         _loop("loads_x4", run(16, lambda b, i: b.ldx(0, 4 * LINE * i, 4)), since=Generation.M2),
         _loop("z_stores_sliding_by_16", run(64, lambda b, i: b.stz(i, 16 * i))),
         *map(products, (2, 3)),

@@ -16,7 +16,7 @@ NOISE = 0.005
 EXPLAINED = 0.02
 """A parameter is marked as measured if one value alone is allowed, and it leaves an error no larger than this."""
 _PASSES = 5
-_MOST_POINTS = 256
+_MOST_POINTS = 260
 
 _Point = tuple[int, ...]
 
@@ -34,7 +34,8 @@ def refit(prior: Model, cycles: Mapping[str, float], machine: str, progress: Cal
             findings |= _Search(group, model, prior, cycles).findings(machine)
             model = replace(prior, parameters={**prior.parameters, **findings})
     if "row_port" in findings and model.parameters["row_port"].high == 0:
-        findings["row_beside_outer"] = Parameter(0, 0, 0, "fitted", "without effect, since there is no row port")
+        unused = Parameter(0, 0, 0, "fitted", "without effect, since there is no row port")
+        findings |= dict.fromkeys(("row_loads_z", "row_stores_z", "row_beside_outer"), unused)
     return replace(prior, parameters={**prior.parameters, **findings})
 
 

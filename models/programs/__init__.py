@@ -1,11 +1,11 @@
-"""The programs that others have measured on real chips, rebuilt with pinned registers: a name and a size in."""
+"""The programs that others have measured on real chips, rebuilt with pinned registers."""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from amxgen.errors import InputError, unknown_name
 from amxgen.isa import Generation
-from amxgen.models.programs import frodo, polynomial, saber
+from amxgen.models.programs import frodo, karatsuba, polynomial, saber
 from amxgen.models.programs.program import Program, ProgramBuilder
 
 __all__ = ["FAMILIES", "Program", "build_program", "check_program"]
@@ -31,7 +31,8 @@ _FRODO_SIZES = tuple(frodo.ERROR_TABLES)
 FAMILIES: Mapping[str, Family] = {
     "cyclic_mul": Family(polynomial.cyclic_mul, range(1, 16385)),
     "full_mul": Family(polynomial.full_mul, range(1, 16385)),
-    "saber_matvec": Family(saber.saber_matvec, range(2, 5)),
+    "karatsuba": Family(karatsuba.karatsuba, range(128, 16385, 32), by_generation=True),
+    "saber_matvec": Family(saber.saber_matvec, range(2, 5), by_generation=True),
     "saber_matvec_lazy": Family(polynomial.saber_matvec_lazy, range(2, 5)),
     "frodo_as": Family(frodo.frodo_as, _FRODO_SIZES, by_generation=True),
     "frodo_sa": Family(frodo.frodo_sa, _FRODO_SIZES),
@@ -45,7 +46,10 @@ def check_program(name: str, size: int) -> None:
         raise unknown_name("program", name, FAMILIES)
     sizes = FAMILIES[name].sizes
     if size not in sizes:
-        allowed = f"{sizes[0]} to {sizes[-1]}" if isinstance(sizes, range) else ", ".join(map(str, sizes))
+        if isinstance(sizes, range):
+            allowed = f"{sizes[0]} to {sizes[-1]}" + f" in steps of {sizes.step}" * (sizes.step > 1)
+        else:
+            allowed = ", ".join(map(str, sizes))
         raise InputError(f"{name} has no size {size}; its sizes are {allowed}")
 
 

@@ -30,11 +30,10 @@ def frodo_as(n: int, generation: Generation) -> Program:
             for row in rows:
                 p.ldz(2 * row + 1, a + 2 * (n * (top + row) + left))
             for group in range(LANES // 4):
+                columns = range(group, LANES, LANES // 4)
                 if generation >= Generation.M2:
-                    columns = range(group, LANES, LANES // 4)
                     p.extrv(0, 2 * group + 1, count=4)
                 else:
-                    columns = range(4 * group, 4 * group + 4)
                     for register, column in enumerate(columns):
                         p.extrv(REGISTER_BYTES * register, 2 * column + 1)
                 for register, column in enumerate(columns):

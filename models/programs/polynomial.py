@@ -1,5 +1,5 @@
 """The polynomial products of Gazzoni Filho et al., "Fast polynomial multiplication using matrix multiplication
-accelerators": a size in, the measured program out.
+accelerators", as they were measured.
 
 Block j of a product is a sum of outer products in the Z tile j mod 2. Flattening adds the tile's rows, row i shifted
 by i lanes, into its row 0. Inputs are padded with zeros to whole slices of 32 coefficients.
@@ -23,7 +23,12 @@ def full_mul(n: int) -> Program:
     p = ProgramBuilder()
     c = p.array("c", 2 * LANES * slices)
     a, b = (p.array(name, LANES * max(slices, _RESIDENT)) for name in "ab")
-    zeros = p.constant([0] * LANES)
+    multiply_slices(p, c, a, b, slices, p.constant([0] * LANES))
+    return p.program()
+
+
+def multiply_slices(p: ProgramBuilder, c: int, a: int, b: int, slices: int, zeros: int) -> None:
+    """Appends c = a·b, given the addresses of the three and of a vector of zeros."""
 
     def load_slice(register: int, index: int) -> None:
         p.ldx(register, a + REGISTER_BYTES * index)
@@ -32,9 +37,9 @@ def full_mul(n: int) -> Program:
     def store(block: int) -> None:
         p.stz(block % 2, c + REGISTER_BYTES * block)
 
-    _load_both(p, 5, zeros)
-    for register in range(1 if slices == 1 else _RESIDENT - 1):
+    for register in range(1 if slices == 1 else 4):
         load_slice(register, register)
+    _load_both(p, 5, zeros)
     last, lowest = 2 * slices - 2, 0
     for j in range(last + 1):
         if j == slices > _RESIDENT:
@@ -53,8 +58,8 @@ def full_mul(n: int) -> Program:
         elif j:
             _flatten(p, j, store)
         if j == 1:
+            load_slice(4, 4)
             load_slice(5, 5)
-    return p.program()
 
 
 def cyclic_mul(n: int) -> Program:
@@ -66,14 +71,6 @@ def cyclic_mul(n: int) -> Program:
     for register in range(_RESIDENT):
         p.ldx(register, a + REGISTER_BYTES * register)
         p.ldy(register, b + REGISTER_BYTES * register)
-    # The measured program loads this many more vectors than its description accounts for. They are issued here as
-    # reloads of resident slices, in the first two blocks.
-    reloads = iter(range(19 if slices == _RESIDENT else 17))
-
-    def operand(form: str, array: int, start: int) -> int:
-        if start <= LANES * (_RESIDENT - 1) and next(reloads, None) is not None:
-            return _stream(p, form, array, start)
-        return _operand(p, form, array, start, 0)
 
     def store(block: int) -> None:
         p.stz(block % 2, c + REGISTER_BYTES * block)
@@ -81,7 +78,14 @@ def cyclic_mul(n: int) -> Program:
     for j in range(slices):
         columns = min(LANES, n - LANES * j)
         for m, start in enumerate(_cyclic_starts(n, j)):
-            x, y = operand("ldx", a, start), operand("ldy", b, LANES * m)
+            # The measured program loads a slice afresh if it wraps round, or is the last and so may need padding.
+            ends_a, ends_b = (j == slices - 1 and m == end for end in (0, j))
+            x = _stream(p, "ldx", a, start) if m > j or ends_a else _operand(p, "ldx", a, start, 0)
+            if ends_a:
+                p.ldx(7, zeros)
+            y = _stream(p, "ldy", b, LANES * m) if ends_b else _operand(p, "ldy", b, LANES * m, 0)
+            if ends_b:
+                p.ldy(7, zeros)
             # The first term is not masked: a's padding clears the columns past n.
             p.extend(_outer(j % 2, x, y, first=m == 0, columns=columns if m else LANES))
         if j == min(1, slices - 1):

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Literal
 
-from amxgen.isa import REGISTER_BYTES, Builder, EnableMode, Instruction, Trace
+from amxgen.isa import REGISTER_BYTES, Builder, EnableMode, Generation, Instruction, Trace
 
 LANES = 32
 PAGE_BYTES = 1 << 14
@@ -41,6 +42,15 @@ class ProgramBuilder(Builder):
         for opcode, operand in instructions:
             self._opcodes.append(opcode)
             self._operands.append(operand)
+
+    def load_four(self, form: Literal["ldx", "ldy"], register: int, address: int, generation: Generation) -> None:
+        """In one instruction where the chip has it."""
+        load = self.ldx if form == "ldx" else self.ldy
+        if generation >= Generation.M2:
+            load(register, address, 4)
+        else:
+            for n in range(4):
+                load(register + n, address + REGISTER_BYTES * n)
 
     def program(self) -> Program:
         return Program(self.trace(), self._arrays, self._constants, self._end)

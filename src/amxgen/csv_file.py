@@ -18,6 +18,8 @@ class Row(NamedTuple):
     line: int
     cells: dict[str, str]
     """By column, trimmed and in lower case."""
+    as_written: dict[str, str]
+    """The same in their own letter case, which the name of a file needs."""
     separator: str
 
     def number(self, column: str) -> str:
@@ -33,6 +35,7 @@ def read_rows(path: Path, columns: Sequence[str]) -> Iterator[Row]:
     """The rows below the header, which names each of the columns once. Blank rows and other columns are passed over."""
     lines = _lines(path)
     line, header, _ = next(lines, (1, [], ","))
+    header = [cell.lower() for cell in header]
     if any("\0" in cell for cell in header):
         raise InputError(f"{path}:{line}: not UTF-8 text; save the file as UTF-8")
     if unclear := [name for name in columns if header.count(name) != 1]:
@@ -41,7 +44,8 @@ def read_rows(path: Path, columns: Sequence[str]) -> Iterator[Row]:
     for line, cells, separator in lines:
         if max(places.values()) >= len(cells) or any(cells[len(header) :]):
             raise InputError(f"{path}:{line}: {len(cells)} columns, but the header has {len(header)}")
-        yield Row(line, {name: cells[place] for name, place in places.items()}, separator)
+        written = {name: cells[place] for name, place in places.items()}
+        yield Row(line, {name: cell.lower() for name, cell in written.items()}, written, separator)
 
 
 def _lines(path: Path) -> Iterator[tuple[int, list[str], str]]:
@@ -54,7 +58,7 @@ def _lines(path: Path) -> Iterator[tuple[int, list[str], str]]:
             separator = max(_SEPARATORS, key=lambda one: (one in head[-1].strip(), one != "\t", head[-1].count(one)))
             reader = csv.reader(chain(head[1:], file), delimiter=separator, skipinitialspace=True)
             for written in reader:
-                if any(cells := [cell.strip().lower() for cell in written]):
+                if any(cells := [cell.strip() for cell in written]):
                     yield reader.line_num, cells, separator
     except csv.Error as error:
         raise InputError(f"{path}:{reader.line_num}: {error}") from None

@@ -14,9 +14,14 @@ from amxgen.errors import InputError
 def read_text(path: Path) -> str:
     """A UTF-8 file, without its byte-order mark and with LF line ends."""
     try:
-        return path.read_text(encoding="utf-8-sig")
+        return decode_text(path.read_bytes(), path)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
+
+
+def decode_text(content: bytes, path: Path) -> str:
+    try:
+        return TextIOWrapper(BytesIO(content), "utf-8-sig").read()
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise InputError(f"{path}:{line}: not UTF-8 text; save the file as UTF-8") from None

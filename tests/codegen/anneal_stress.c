@@ -6,7 +6,7 @@
 
 enum { SPAN = 3 };
 
-static int32_t ports[MOST_NODES], cycles[MOST_NODES], settle[MOST_NODES];
+static int32_t ports[MOST_NODES], cycles[MOST_NODES], queue[MOST_NODES], settle[MOST_NODES];
 static int32_t first_edge[MOST_NODES + 1], source[MOST_NODES], delay[MOST_NODES];
 static int32_t first_value[LONGEST + 2], value_register[LONGEST];
 static int32_t maker[LONGEST], first_user[LONGEST + 1], user[LONGEST];
@@ -16,8 +16,9 @@ static uint8_t precedes[LONGEST * LONGEST];
 static Stretch chains(int32_t before, int32_t length, int32_t copies) {
     int32_t nodes = 2 * before + length * copies, edges = 0, values = length > SPAN ? length - SPAN : 0;
     for (int32_t n = 0; n < nodes; n++) {
-        ports[n] = 1 + n % 7;
-        cycles[n] = 1 + n % 4;
+        ports[n] = n % 5 < 2 ? 1 | PAIRS : 1 + n % 15;
+        cycles[n] = ports[n] & PAIRS ? 1 : 1 + n % 4;
+        queue[n] = n % 7 < 2;
         settle[n] = 4 + n % 5;
         first_edge[n] = edges;
         if (n >= SPAN) source[edges] = n - SPAN, delay[edges++] = settle[n - SPAN];
@@ -29,8 +30,8 @@ static Stretch chains(int32_t before, int32_t length, int32_t copies) {
         value_register[n] = n % RING, maker[n] = n, user[n] = n + SPAN;
         first_user[n + 1] = first_value[n + 2] = n + 1;
     }
-    Timing wide = {nodes, 23, 2, 8, ports, cycles, settle, first_edge, source, delay}, narrow = wide;
-    narrow.window = 5, narrow.width = narrow.weight = 1;
+    Timing wide = {nodes, {23, 4}, 2, 8, ports, cycles, queue, settle, first_edge, source, delay}, narrow = wide;
+    narrow.capacity[0] = 5, narrow.capacity[1] = 1, narrow.width = narrow.weight = 1;
     return (Stretch){
         {wide, narrow}, before, length, copies, .moves = 300, .webs = values + 1,
         precedes, first_value, value_register, maker, first_user, user,

@@ -10,8 +10,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from amxgen import native
+from amxgen.codegen.aliasing import Span
 from amxgen.codegen.schedule.costs import costs_of
 from amxgen.codegen.solve.anneal import stretch
+from amxgen.ir.affine import Affine
 from amxgen.isa import Trace
 from amxgen.models import M1, M3, MEANINGS, core
 from building import WARNINGS
@@ -48,7 +50,11 @@ def simulated(simulator, trace, model):
 def annealers(trace, model, edges):
     costs, blank = costs_of(model), np.zeros(1, TIMELINE)
     blank["node"] = np.arange(NODES)
-    timing, timeline = stretch.timing_of([costs.of(one) for one in trace], edges, costs, 1), blank.copy()
+    timed = [
+        costs.of(one._replace(operand=one.operand - address), Span("memory", Affine(address)))
+        for one, address in zip(trace, trace.addresses.tolist(), strict=True)
+    ]
+    timing, timeline = stretch.timing_of(timed, edges, costs, 1), blank.copy()
     stretch._library().retime(ctypes.byref(timing), blank.ctypes, timeline.ctypes, 0, NODES)
     return timeline[0]
 

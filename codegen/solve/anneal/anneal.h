@@ -7,7 +7,9 @@
 enum {
     MOST_NODES = 1024,
     LONGEST = 319, /* instructions in the stretch */
-    MOST_PORTS = 3,
+    MOST_PORTS = 4,
+    PAIRS = 1 << MOST_PORTS, /* among a node's ports: two such nodes can share a cycle */
+    QUEUES = 2,
     MODELS = 2,
     RING = 8,
     REGISTERS = 2 * RING,
@@ -16,8 +18,8 @@ enum {
 
 /* The nodes under one model. Where an array is named first_..., item n's entries run from first[n] to first[n + 1]. */
 typedef struct {
-    int32_t nodes, window, width, weight;
-    const int32_t *ports, *cycles;              /* by node; ports as bits */
+    int32_t nodes, capacity[QUEUES], width, weight;
+    const int32_t *ports, *cycles, *queue;      /* by node; ports as bits */
     const int32_t *settle;                      /* by node: the cycles after which nothing still waits for it */
     const int32_t *first_edge, *source, *delay; /* the edges into a node */
 } Timing;

@@ -18,11 +18,12 @@ from amxgen.codegen.solve.anneal.webs import XY, Webs
 from amxgen.codegen.solve.places import Place, surroundings
 from amxgen.codegen.tree import Tree
 from amxgen.ir.affine import Affine
+from amxgen.isa import Opcode
 from amxgen.models import LINE_BYTES, Model
 from amxgen.native import load_library
 
 SOURCES = [Path(__file__).with_name(name) for name in ("search.c", "timing.c", "registers.c")]
-MOST_NODES, LONGEST, MOST_PORTS = 1024, 319, 3
+MOST_NODES, LONGEST, MOST_PORTS = 1024, 319, 4
 _CONTEXT = 170  # instructions timed on each side; with fewer, a stretch gains by delaying what follows them
 
 # The model counts this many times more than its pessimistic end, which keeps a schedule from leaning on guesses.
@@ -35,8 +36,8 @@ def _fields(kind: type, names: str) -> list[tuple[str, type]]:
 
 class _Timing(ctypes.Structure):
     _fields_ = (
-        *_fields(ctypes.c_int32, "nodes window width weight"),
-        *_fields(ctypes.POINTER(ctypes.c_int32), "ports cycles settle first_edge source delay"),
+        *_fields(ctypes.c_int32, "nodes window store_queue width weight"),
+        *_fields(ctypes.POINTER(ctypes.c_int32), "ports cycles queue settle first_edge source delay"),
     )
 
 
@@ -120,9 +121,10 @@ def timing_of(timed: Sequence[Cost], edges: NDArray[np.int32], costs: Costs, wei
     settle = np.array([cost.cycles for cost in timed])
     np.maximum.at(settle, sources, latencies)
     return _Timing(
-        *(len(timed), costs.model["window"], costs.width, weight),
-        _array(sum(1 << port for port in cost.ports) for cost in timed),
+        *(len(timed), costs.model["window"], costs.model["store_queue"], costs.width, weight),
+        _array(sum(1 << port for port in cost.ports) | cost.pairs << MOST_PORTS for cost in timed),
         _array(cost.cycles for cost in timed),
+        _array(cost.in_store_queue for cost in timed),
         *map(_array, (settle, np.searchsorted(targets, np.arange(len(timed) + 1)), sources, latencies)),
     )
 
@@ -137,5 +139,11 @@ def _timing_edges(nodes: Sequence[Instr], costs: Costs) -> NDArray[np.int32]:
     for own, sources in zip(reuses, waits, strict=True):
         for edge in own:
             sources.setdefault(edge.source, model["overwrite_latency"])
+    last_load: dict[Span, int] = {}
+    for position, instr in enumerate(nodes):
+        if instr.opcode in (Opcode.LDX, Opcode.LDY) and (memory := instr.access.memory) and model["reload_latency"]:
+            if (earlier := last_load.get(memory)) is not None:
+                waits[position][earlier] = model["reload_latency"]
+            last_load[memory] = position
     edges = sorted((target, source, delay) for target, own in enumerate(waits) for source, delay in own.items())
     return np.array(edges, np.int32).reshape(-1, 3)

@@ -19,8 +19,8 @@ enum {
 typedef struct {
     const Timing *timing;
     Timeline *timeline;
-    int32_t now, entered, waiting, oldest, free_at[MOST_PORTS];
-    uint64_t ready[WORDS], blocked_by[WORDS][PORT_SETS];
+    int32_t now, entered, waiting[QUEUES], oldest, free_at[MOST_PORTS];
+    uint64_t ready[WORDS], pairing[WORDS], blocked_by[WORDS][PORT_SETS];
     int16_t next[MOST_NODES], wheel[WHEEL], sleepers[MOST_NODES];
 } Machine;
 
@@ -46,9 +46,10 @@ static void resolve(Machine *m, int32_t at) {
 static void enter(Machine *m, int32_t at) {
     int32_t node = m->timeline->node[at], ports = m->timing->ports[node];
     for (int busy = 0; busy < PORT_SETS; busy++) m->blocked_by[at / 64][busy] |= (uint64_t)!!(busy & ports) << at % 64;
+    m->pairing[at / 64] |= (uint64_t)!!(ports & PAIRS) << at % 64;
     m->timeline->issue[node] = NOT_YET;
     m->sleepers[node] = NONE;
-    m->waiting++;
+    m->waiting[m->timing->queue[node]]++;
     resolve(m, at);
 }
 
@@ -58,13 +59,37 @@ static void occupy(Machine *m, int32_t node) {
         if (m->timing->ports[node] >> port & 1 && until > m->free_at[port]) m->free_at[port] = until;
 }
 
+/* Issues the oldest of `able`, which are positions in one word, and returns its ports. */
+static int32_t issue(Machine *m, int32_t word, uint64_t able) {
+    int32_t node = m->timeline->node[word * 64 + __builtin_ctzll(able)];
+    m->ready[word] ^= able & -able;
+    m->waiting[m->timing->queue[node]]--;
+    m->timeline->issue[node] = m->now;
+    occupy(m, node);
+    for (int32_t at = m->sleepers[node], next; at != NONE; at = next) {
+        next = m->next[at];
+        resolve(m, at);
+    }
+    return m->timing->ports[node];
+}
+
+static void issue_partner(Machine *m, int32_t word) {
+    while (word * 64 < m->entered && !(m->ready[word] & m->pairing[word])) word++;
+    if (word * 64 < m->entered) issue(m, word, m->ready[word] & m->pairing[word]);
+}
+
+static int has_room(const Machine *m) {
+    int32_t queue = m->timing->queue[m->timeline->node[m->entered]];
+    return m->waiting[queue] < m->timing->capacity[queue];
+}
+
 static void run_cycle(Machine *m) {
     const Timing *t = m->timing;
     Timeline *timeline = m->timeline;
     for (int32_t at = m->wheel[m->now % WHEEL]; at != NONE; at = m->next[at])
         m->ready[at / 64] |= (uint64_t)1 << at % 64;
     m->wheel[m->now % WHEEL] = NONE;
-    for (int32_t n = 0; n < t->width && m->waiting < t->window && m->entered < t->nodes; n++) {
+    for (int32_t n = 0; n < t->width && m->entered < t->nodes && has_room(m); n++) {
         timeline->entry[m->entered] = m->now;
         enter(m, m->entered++);
     }
@@ -72,16 +97,9 @@ static void run_cycle(Machine *m) {
     for (int port = 0; port < MOST_PORTS; port++) busy |= (m->free_at[port] > m->now) << port;
     for (int32_t word = m->oldest / 64; word * 64 < m->entered; word++)
         for (uint64_t able; (able = m->ready[word] & ~m->blocked_by[word][busy]);) {
-            int32_t node = timeline->node[word * 64 + __builtin_ctzll(able)];
-            m->ready[word] ^= able & -able;
-            m->waiting--;
-            timeline->issue[node] = m->now;
-            busy |= t->ports[node];
-            occupy(m, node);
-            for (int32_t at = m->sleepers[node], next; at != NONE; at = next) {
-                next = m->next[at];
-                resolve(m, at);
-            }
+            int32_t ports = issue(m, word, able);
+            if (ports & PAIRS) issue_partner(m, word);
+            busy |= ports & ~PAIRS;
         }
     while (m->oldest < m->entered && timeline->issue[timeline->node[m->oldest]] != NOT_YET) m->oldest++;
 }
@@ -105,19 +123,21 @@ void retime(const Timing *t, const Timeline *old, Timeline *timeline, int32_t fi
     Machine machine, *m = &machine;
     m->timing = t;
     m->timeline = timeline;
-    m->now = old->entry[first];
-    m->waiting = 0;
+    /* What now stands at `first` may have another queue, and so enter as early as the one before it. */
+    m->now = first ? old->entry[first - 1] : 0;
+    m->oldest = 0;
+    memset(m->waiting, 0, sizeof m->waiting);
+    memset(m->pairing, 0, sizeof m->pairing);
     memset(m->free_at, 0, sizeof m->free_at);
     memset(m->ready, 0, sizeof m->ready);
     memset(m->blocked_by, 0, sizeof m->blocked_by);
     memset(m->wheel, NONE, sizeof m->wheel);
     for (m->entered = 0; old->entry[m->entered] < m->now; m->entered++) {
         int32_t node = old->node[m->entered];
-        if (!m->waiting) m->oldest = m->entered;
         if (old->issue[node] >= m->now) enter(m, m->entered);
         else if (old->issue[node] + t->cycles[node] > m->now) occupy(m, node);
     }
-    if (!m->waiting) m->oldest = m->entered;
+    while (m->oldest < m->entered && timeline->issue[timeline->node[m->oldest]] != NOT_YET) m->oldest++;
     for (; m->oldest < t->nodes; m->now++) {
         run_cycle(m);
         if (m->entered <= last || m->entered == t->nodes || m->now % CHECK_INTERVAL) continue;

@@ -18,7 +18,10 @@ Directory = Annotated[
     Path | None,
     typer.Option("--dir", help="A folder laid out like generated/. Default: ./generated, else the shipped catalogue."),
 ]
-Socs = Annotated[str | None, typer.Option("--soc", help="SoCs, separated by commas. Default: all.")]
+Socs = Annotated[
+    str | None,
+    typer.Option("--soc", help="Any of m1 to m4, separated by commas. Default: m1, m3 and others in the folder."),
+]
 Jobs = Annotated[int | None, typer.Option("--jobs", "-j", min=1, help="Processes to use. Default: one per core.")]
 ModelFiles = Annotated[list[Path] | None, typer.Option("--model", help="A model file of your own. May be repeated.")]
 Out = Annotated[Path | None, typer.Option("--out", help="The folder to write <soc>/<name>.* in. Default: ./generated.")]

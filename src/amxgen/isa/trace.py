@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from enum import IntEnum
 from functools import cached_property
 from typing import NamedTuple
 
@@ -40,6 +41,19 @@ class Counts(NamedTuple):
         """The larger of the work and two cycles for each transfer of X or Y."""
         return max(self.work, 2 * (self.ldxy + self.stxy))
 
+    @property
+    def tight_cost(self) -> int:
+        """The larger of the work and the transfers of X or Y, which stream at one a cycle."""
+        return max(self.work, self.ldxy + self.stxy)
+
+
+class CoreStore(IntEnum):
+    """Where the core has stored between one AMX load and the next."""
+
+    NOWHERE = 0
+    ELSEWHERE = 1
+    SAME_LINE = 2
+
 
 @dataclass(frozen=True, eq=False, init=False)
 class Trace:
@@ -47,8 +61,11 @@ class Trace:
 
     opcodes: NDArray[np.uint8]
     operands: NDArray[np.uint64]
+    core_stores: NDArray[np.uint8] | None
+    """A CoreStore for each instruction, if the core was watched. A trace that is made from this one has none."""
 
-    def __init__(self, opcodes: ArrayLike, operands: ArrayLike) -> None:
+    def __init__(self, opcodes: ArrayLike, operands: ArrayLike, core_stores: ArrayLike | None = None) -> None:
+        object.__setattr__(self, "core_stores", None if core_stores is None else np.array(core_stores, np.uint8))
         for name, array in ("opcodes", np.array(opcodes, np.uint8)), ("operands", np.array(operands, np.uint64)):
             array.flags.writeable = False
             object.__setattr__(self, name, array)

@@ -1,16 +1,19 @@
 """Reads a text trace, with the line number of each instruction.
 
-A line is a mnemonic or a decimal opcode, then a hexadecimal operand. `#` starts a comment.
+A line is a mnemonic or a decimal opcode, then a hexadecimal operand. `#` starts a comment. A file whose name ends in
+`.gz` is gzipped.
 """
 
+import gzip
 import re
+import zlib
 from array import array
 from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 
 from amxgen.errors import InputError, unknown_name
-from amxgen.files import read_text
+from amxgen.files import decode_text
 from amxgen.isa import Opcode, Trace
 from amxgen.isa.trace import TRACE_LIMIT
 
@@ -22,9 +25,7 @@ _INSTRUCTION_LINE = re.compile(r"^[^\S\n]*[^#\s]", re.MULTILINE)
 
 
 def read_trace(path: Path) -> tuple[Trace, "array[int]"]:
-    if path.is_file() and path.stat().st_size > BYTE_LIMIT:
-        raise InputError(f"{path}: a text trace is limited to {BYTE_LIMIT >> 20} MiB")
-    text = read_text(path)
+    text = decode_text(_read_bytes(path), path)
     if text.count("\n") >= TRACE_LIMIT and next(islice(_INSTRUCTION_LINE.finditer(text), TRACE_LIMIT, None), None):
         raise InputError(f"{path}: a trace is limited to {TRACE_LIMIT:,} instructions")
     opcodes, operands, numbers = array("B"), array("Q"), array("L")
@@ -38,6 +39,20 @@ def read_trace(path: Path) -> tuple[Trace, "array[int]"]:
             operands.append(instruction[1])
             numbers.append(number)
     return Trace(opcodes, operands), numbers
+
+
+def _read_bytes(path: Path) -> bytes:
+    too_long = InputError(f"{path}: a text trace is limited to {BYTE_LIMIT >> 20} MiB")
+    if path.is_file() and path.stat().st_size > BYTE_LIMIT:
+        raise too_long
+    try:
+        with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
+            content = file.read(BYTE_LIMIT + 1)
+    except (OSError, EOFError, zlib.error) as error:
+        raise InputError(f"{path}: {getattr(error, 'strerror', None) or error}") from None
+    if len(content) > BYTE_LIMIT:
+        raise too_long
+    return content
 
 
 @lru_cache(maxsize=1 << 14)

@@ -9,14 +9,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
-
 from amxgen.errors import InputError
-from amxgen.isa import REGISTER_BYTES, Generation, Instruction, Opcode, Trace, UnsupportedInstruction, decode
+from amxgen.isa import REGISTER_BYTES, Generation, Opcode, Trace
+from amxgen.isa.checked_code import check_runs_on
 from amxgen.isa.trace_file import read_trace
 from amxgen.machine import CodeFault, Cpu, Image, LimitExceeded, Region, Run, build_image
 
-DISTINCT_LIMIT = 100_000
 _SOURCE_SUFFIXES = (".s", ".c", ".o")
 _ARGUMENT_REGISTERS, _STRAY_ARGUMENT = 8, 0x12345
 _LINKED_IN = {"memcmp", "memcpy", "memmove", "memset"}
@@ -56,6 +54,8 @@ class AmxCode:
     """`file:line`, or the like, of the instruction at an index."""
     call: Call | None
     """None for a text trace."""
+    core_store_place: Callable[[int], str] | None = None
+    """Where the core made the store that the load at an index waits for."""
 
 
 class Watched(NamedTuple):
@@ -75,24 +75,8 @@ def load_code(path: Path, generation: Generation, symbol: str | None = None, arg
     else:
         trace, numbers = read_trace(path)
         code = AmxCode(trace, lambda index: f"{path}:{numbers[index]}", None)
-    if not len(code.trace):
-        raise InputError(f"{path}: there are no AMX instructions to run")
-    if len(code.trace.distinct[0]) > DISTINCT_LIMIT:
-        raise InputError(f"{path}: a trace is limited to {DISTINCT_LIMIT:,} different instructions, addresses apart")
-    check_each(code, lambda instruction: _check_form(instruction, generation))
+    check_runs_on(code.trace, generation, path, code.place)
     return code
-
-
-def check_each(code: AmxCode, check: Callable[[Instruction], object]) -> None:
-    """Applies a check to each different instruction, and names the place of the first that it finds unsupported."""
-    instructions, which = code.trace.distinct
-    first_uses = np.full(len(instructions), len(which))
-    np.minimum.at(first_uses, which, np.arange(len(which)))
-    for index in np.sort(first_uses).tolist():
-        try:
-            check(instructions[which[index]])
-        except UnsupportedInstruction as error:
-            raise InputError(f"{code.place(index)}: {error}") from None
 
 
 def parse_argument(text: str) -> Buffer | int:
@@ -104,15 +88,6 @@ def parse_argument(text: str) -> Buffer | int:
         if name and value >= 0:
             return Buffer(name, value)
     raise InputError(f"--arg {text!r}: expected a 64-bit integer, or NAME:BYTES for a buffer, such as out:1024")
-
-
-def _check_form(instruction: Instruction, generation: Generation) -> None:
-    # An older chip ignores the bits that select a newer form, and would quietly do something else.
-    here, newest = decode(instruction, generation), decode(instruction, max(Generation))
-    if newest.form.since > generation:
-        raise UnsupportedInstruction(
-            f"{newest.form.name} needs an {newest.form.since.name} or later; an {generation.name} runs it as `{here}`"
-        )
 
 
 def is_machine_code(path: Path) -> bool:
@@ -133,6 +108,7 @@ def _run(path: Path, generation: Generation, symbol: str | None, arguments: tupl
         call = Call(image, symbol, arguments, needs_amx_on)
         cpu, values = call.prepare(generation)
         try:
+            cpu.watch_core_stores()
             run = cpu.call(symbol, *values, record=True)
         except CodeFault as fault:
             if not (needs_amx_on and _word_at(cpu, fault.pc) == Opcode.SET_CLR.word(0)):
@@ -161,7 +137,8 @@ def _needs_more_arguments(call: Call, run: Run, generation: Generation) -> bool:
 
 
 def _code_of(run: Run, call: Call) -> AmxCode:
-    return AmxCode(run.trace, lambda index: call.image.place(int(run.pcs[index])), call)
+    place = call.image.place
+    return AmxCode(run.trace, lambda i: place(int(run.pcs[i])), call, lambda i: place(int(run.core_store_pcs[i])))
 
 
 def _word_at(cpu: Cpu, pc: int) -> int:

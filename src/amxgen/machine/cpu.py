@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from unicorn import arm64_const as arm64
 
 from amxgen.errors import InputError, ToolError
-from amxgen.isa import Generation, Instruction, Trace, UnsupportedInstruction, decode
+from amxgen.isa import REGISTER_BYTES, Generation, Instruction, Trace, UnsupportedInstruction, decode
 from amxgen.isa.trace import TRACE_LIMIT
 from amxgen.machine import hooks
 from amxgen.machine.emulator import Emulator, Fault, status_text
@@ -47,6 +47,8 @@ class Run:
     instructions: int
     trace: Trace
     pcs: NDArray[np.uint64]
+    core_store_pcs: NDArray[np.uint64]
+    """For each load that `trace.core_stores` marks, the address of the core's instruction that stored."""
 
 
 class CodeFault(Fault):
@@ -127,6 +129,12 @@ class Cpu:
         self._session.regions, self._session.region_count = self._bounds.ctypes.data, len(self.regions)
         return self.regions[-1]
 
+    def watch_core_stores(self) -> None:
+        """From now on, a recorded trace says which of its loads follow a store by the core."""
+        self._stamps = np.zeros(len(self.memory) // REGISTER_BYTES + 1, np.uint64)
+        self._session.stamps, self._session.stretch = self._stamps.ctypes.data, 1
+        hooks.add_hook(self.engine, self._session, "store", unicorn.UC_HOOK_MEM_WRITE)
+
     def __getitem__(self, register: str) -> int:
         """A register of the core, by its name: x19, d8, q0, sp, nzcv."""
         return int(self.engine.reg_read(getattr(arm64, f"UC_ARM64_REG_{register.upper()}")))
@@ -170,10 +178,13 @@ class Cpu:
         session.opcode = hooks.CORE_INSTRUCTION
         try:
             self._run(self.image.address(symbol))
-            entries = np.empty((0, 3), np.uint64)
+            entries = np.empty(0, hooks.ENTRY)
             if session.trace_length:
-                entries = np.ctypeslib.as_array(session.trace, (session.trace_length, 3))
-            return Run(self["x0"], session.instructions, Trace(entries[:, 2], entries[:, 1]), entries[:, 0].copy())
+                entries = np.ctypeslib.as_array(session.trace, (3 * session.trace_length,)).view(hooks.ENTRY)
+            core_stores_seen = entries["core_store"] if entries["core_store"].any() else None
+            trace = Trace(entries["opcode"], entries["operand"], core_stores_seen)
+            store_pcs = entries["core_store_pc"] + np.uint64(self.base)
+            return Run(self["x0"], session.instructions, trace, entries["pc"].copy(), store_pcs)
         finally:
             hooks.free_trace(session)
 

@@ -8,15 +8,23 @@
 #include "emulator.h"
 
 enum { RUNNING, AMX_FAULT, BAD_READ, BAD_WRITE, EXCEPTION, TOO_LONG, TRACE_TOO_LONG, CORE_STORE, RESERVED, NO_MEMORY };
-enum { UNDEFINED_INSTRUCTION = 1, SYSTEM_CALL = 2, SET_CLR = 17 };
+enum { UNDEFINED_INSTRUCTION = 1, SYSTEM_CALL = 2, SET_CLR = 17, LINE_BYTES = 64 };
+enum { NOWHERE, ELSEWHERE, SAME_LINE }; /* CoreStore in isa/trace.py */
 
 typedef struct {
     uint64_t start, readable, writable; /* an address and two lengths */
 } region;
 
 typedef struct {
-    uint64_t pc, operand, opcode;
+    uint64_t pc, operand;
+    uint32_t core_store_pc; /* as an offset into memory */
+    uint16_t opcode, core_store;
 } entry;
+
+/* The core's last store to a line, and the stretch between two AMX loads in which it fell. */
+typedef struct {
+    uint32_t stretch, pc;
+} stamp;
 
 typedef struct {
     uc_err (*read_register)(uc_engine *, int, void *);
@@ -34,6 +42,8 @@ typedef struct {
     uint64_t instructions, pc, dit, amx_started, core_store_pc;
     entry *trace;
     uint64_t trace_length, trace_capacity;
+    stamp *stamps; /* one for each line of memory, or null if the core's stores are not watched */
+    uint64_t stretch, stretch_store_pc; /* the pc is an offset into memory plus one, or 0 */
     /* Why it stopped early. `opcode` is above 31 if the instruction was the core's. */
     uint64_t finding, finding_pc, detail, size, opcode, operand;
 } session;
@@ -85,6 +95,16 @@ void amxgen_free_trace(session *s) {
     s->trace_length = s->trace_capacity = 0;
 }
 
+/* A store before the first AMX instruction, such as a prologue's, counts only against the line that it wrote. */
+static entry with_core_store(session *s, entry load, uint64_t offset, uint64_t size) {
+    if (s->stretch_store_pc) load.core_store = ELSEWHERE, load.core_store_pc = (uint32_t)s->stretch_store_pc - 1;
+    for (uint64_t line = offset / LINE_BYTES; line * LINE_BYTES < offset + size; line++)
+        if (s->stamps[line].stretch == s->stretch) load.core_store = SAME_LINE, load.core_store_pc = s->stamps[line].pc;
+    s->stretch++;
+    s->stretch_store_pc = 0;
+    return load;
+}
+
 static void execute_amx(uc_engine *uc, session *s, uint64_t pc, unsigned opcode, unsigned n) {
     uint64_t operand = opcode == SET_CLR ? n : read_general(uc, s, n), address = operand << 8 >> 8;
     uint64_t size = amxgen_transfer_bytes(s->amx, opcode, operand);
@@ -101,7 +121,10 @@ static void execute_amx(uc_engine *uc, session *s, uint64_t pc, unsigned opcode,
     if (size && !allowed(s, address, size, store)) finding = store ? BAD_WRITE : BAD_READ;
     else if ((detail = amxgen_execute_at(s->amx, opcode, operand, size ? s->memory + (address - s->base) : NULL)))
         finding = AMX_FAULT;
-    else if (s->trace_limit) finding = record(s, (entry){pc, operand, opcode});
+    else if (s->trace_limit) {
+        entry executed = {pc, operand, 0, (uint16_t)opcode, NOWHERE};
+        finding = record(s, s->stamps && size && !store ? with_core_store(s, executed, address - s->base, size) : executed);
+    }
     if (finding == RUNNING) return;
     s->opcode = opcode;
     s->operand = operand;
@@ -153,6 +176,16 @@ void amxgen_on_access(uc_engine *uc, uc_mem_type type, uint64_t address, int siz
     if (!allowed(s, address, (uint64_t)size, write))
         report(uc, s, write ? BAD_WRITE : BAD_READ, s->pc, address, (uint64_t)size);
     if (write && s->forbid_core_stores && s->amx_started && !s->core_store_pc) s->core_store_pc = s->pc;
+}
+
+void amxgen_on_store(uc_engine *uc, uc_mem_type type, uint64_t address, int size, int64_t value, session *s) {
+    uint64_t pc, offset = address - s->base;
+    (void)type, (void)value;
+    if (offset > s->memory_size - (uint64_t)size) return;
+    s->read_register(uc, UC_ARM64_REG_PC, &pc);
+    stamp made = {(uint32_t)s->stretch, (uint32_t)(pc - s->base)};
+    s->stamps[offset / LINE_BYTES] = s->stamps[(offset + (uint64_t)size - 1) / LINE_BYTES] = made;
+    if (s->amx_started) s->stretch_store_pc = made.pc + 1;
 }
 
 bool amxgen_on_bad_access(uc_engine *uc, uc_mem_type type, uint64_t address, int size, int64_t value, session *s) {

@@ -5,6 +5,7 @@ from ctypes import c_uint64, c_void_p
 from enum import IntEnum
 from pathlib import Path
 
+import numpy as np
 import unicorn
 from unicorn.unicorn_py3.unicorn import uclib
 
@@ -12,6 +13,7 @@ from amxgen.errors import ToolError
 from amxgen.machine.emulator import EMULATOR_SOURCE
 from amxgen.native import load_library
 
+ENTRY = np.dtype([("pc", "u8"), ("operand", "u8"), ("core_store_pc", "u4"), ("opcode", "u2"), ("core_store", "u2")])
 CORE_INSTRUCTION = 32
 """`Session.opcode` while no AMX instruction is to blame."""
 
@@ -42,7 +44,9 @@ class Session(ctypes.Structure):
         *_named(c_uint64 * 2, "reserved reserved_values"),
         *_named(c_uint64, "instructions pc dit amx_started core_store_pc"),
         ("trace", ctypes.POINTER(c_uint64)),
-        *_named(c_uint64, "trace_length trace_capacity finding finding_pc detail size opcode operand"),
+        *_named(c_uint64, "trace_length trace_capacity"),
+        ("stamps", c_void_p),
+        *_named(c_uint64, "stretch stretch_store_pc finding finding_pc detail size opcode operand"),
     )
 
 
@@ -63,12 +67,16 @@ def attach(engine: unicorn.Uc, *, strict: bool) -> Session:
     if strict:
         hooks |= {"instruction": unicorn.UC_HOOK_CODE, "access": unicorn.UC_HOOK_MEM_READ | unicorn.UC_HOOK_MEM_WRITE}
     for name, kind in hooks.items():
-        callback = ctypes.cast(_library()[f"amxgen_on_{name}"], c_void_p)
-        everywhere = c_uint64(1), c_uint64(0)
-        handle = ctypes.byref(ctypes.c_size_t())
-        if status := uclib.uc_hook_add(engine._uch, handle, kind, callback, ctypes.byref(session), *everywhere):
-            raise ToolError(f"Unicorn refused a hook: {unicorn.UcError(status)}")
+        add_hook(engine, session, name, kind)
     return session
+
+
+def add_hook(engine: unicorn.Uc, session: Session, name: str, kind: int) -> None:
+    callback = ctypes.cast(_library()[f"amxgen_on_{name}"], c_void_p)
+    everywhere = c_uint64(1), c_uint64(0)
+    handle = ctypes.byref(ctypes.c_size_t())
+    if status := uclib.uc_hook_add(engine._uch, handle, kind, callback, ctypes.byref(session), *everywhere):
+        raise ToolError(f"Unicorn refused a hook: {unicorn.UcError(status)}")
 
 
 def free_trace(session: Session) -> None:

@@ -12,11 +12,14 @@ from pathlib import Path
 import amxgen
 from amxgen import native
 from amxgen.errors import InputError, unknown_name
+from amxgen.files import read_text
 from amxgen.machine import EMULATOR_SOURCE
 
 ROOT = Path(amxgen.__file__).parent / "kem_c"
 PORTABLE = "portable"
+SOCS = ("m1", "m2", "m3", "m4")
 PATHS = ("m1", "m3", PORTABLE)
+"""Those whose code is shipped."""
 INCLUDES = (f"-I{ROOT / 'include'}", f"-I{ROOT / 'src'}")
 EMULATED = ("-DAMXGEN_EMULATE", f"-I{EMULATOR_SOURCE.parent}")
 
@@ -61,6 +64,15 @@ def kernel_sources(folder: Path, socs: Sequence[str], suffix: str) -> list[Path]
         if not needed.is_file():
             raise InputError(f"{needed}: no such file; the schemes need it. Run `amxgen generate`, or choose a --dir")
     return sources
+
+
+def kernels_for(soc: str, folder: Path) -> str:
+    """Whose kernels the library runs on that chip. An M2 or M4 without its own takes the newest valid ones."""
+    if soc in PATHS or all((folder / soc / f"{name}.h").is_file() for name in kernel_names()):
+        return soc
+    headers = (folder / "m3" / f"{name}.h" for name in kernel_names())
+    masks = (re.search(r"_VALID_ON (\w+)", read_text(path)) if path.is_file() else None for path in headers)
+    return "m3" if all(mask and int(mask[1], 0) >> SOCS.index(soc) & 1 for mask in masks) else "m1"
 
 
 def kernel_flags(folder: Path, socs: Sequence[str]) -> list[str]:

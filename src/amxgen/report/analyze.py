@@ -4,6 +4,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from amxgen.isa import decode
+from amxgen.report.borrowed import borrowed_notes
 from amxgen.report.document import document
 from amxgen.workflows.analyze import Analysis
 
@@ -66,7 +67,25 @@ def as_text(analysis: Analysis) -> str:
             "",
             f"Timed by assumption, since nothing published covers them: {'; '.join(analysis.unmeasured_forms)}",
         ]
+    if notes := [f"Warning: {one}" for one in _warnings(analysis)] + borrowed_notes([analysis.model]):
+        lines += ["", *notes]
     return "\n".join(lines)
+
+
+def _warnings(analysis: Analysis) -> list[str]:
+    waits = analysis.core_store_waits
+    warnings = [
+        f"{wait.load}: this AMX load follows a core store {'to the same line' if wait.same_line else 'elsewhere'}, "
+        f"made at {wait.store}. It waits up to {wait.latency} cycles, {wait.loads:,} time{'s' * (wait.loads > 1)}."
+        for wait in waits[:_SHOWN]
+    ]
+    if waits:
+        more = f" {len(waits) - _SHOWN:,} more places are not listed." if len(waits) > _SHOWN else ""
+        warnings.append(
+            f"the core's stores add {_figure(analysis.core_store_cycles)} modelled cycles in all. "
+            f"Let the core finish storing before the AMX code starts.{more}"
+        )
+    return warnings
 
 
 def as_json(analysis: Analysis) -> str:
@@ -74,6 +93,7 @@ def as_json(analysis: Analysis) -> str:
     content = {
         "soc": analysis.model.name,
         "basis": "modelled",
+        "borrowed_from": analysis.model.borrowed_from,
         "cycles": analysis.cycles,
         "spread": analysis.spread._asdict(),
         "work": analysis.counts.work,
@@ -88,6 +108,9 @@ def as_json(analysis: Analysis) -> str:
         "critical_chain": [stretch._asdict() for stretch in chain],
         "stretches": count,
         "unmeasured_forms": analysis.unmeasured_forms,
+        "core_store_cycles": analysis.core_store_cycles,
+        "core_store_waits": [wait._asdict() for wait in analysis.core_store_waits],
+        "warnings": _warnings(analysis),
     }
     return document("analysis", content)
 

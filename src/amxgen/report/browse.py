@@ -11,6 +11,7 @@ from amxgen.codegen.record import RETUNED, Record
 from amxgen.codegen.tree import Loop, Tree
 from amxgen.ir.kernel import Kernel
 from amxgen.ir.printer import print_kernel
+from amxgen.report.borrowed import borrowed_notes
 from amxgen.report.differences import cycles_text
 from amxgen.report.document import document
 from amxgen.report.generate import choices_text, gains_text
@@ -28,12 +29,18 @@ def entries_text(entries: Sequence[Entry], directory: Path) -> str:
 
     note = "Figures are modelled cycles of the code" if socs else "None of these has been generated"
     rows = table(["kernel", *socs, "result"], map(row, entries), f"<{'>' * len(socs)}<")
-    return f"{rows}\n\n{note} in {directory}. `amxgen show KERNEL` prints a kernel's source."
+    note += f" in {directory}. `amxgen show KERNEL` prints a kernel's source."
+    return "\n".join([rows, "", note, *borrowed_notes(record for entry in entries for record in entry.records)])
 
 
 def entries_json(entries: Sequence[Entry]) -> str:
     kernels = [
-        {"kernel": name, "doc": doc, "modelled_cycles": {one.soc: one.figures.cycles for one in records}}
+        {
+            "kernel": name,
+            "doc": doc,
+            "modelled_cycles": {one.soc: one.figures.cycles for one in records},
+            "borrowed_from": {one.soc: one.borrowed_from for one in records if one.borrowed_from},
+        }
         for name, doc, records in entries
     ]
     return document("list", {"kernels": kernels})
@@ -79,7 +86,7 @@ def listing_section(record: Record) -> Section:
     cells = (["" if cycle is None else cycle, *rest] for cycle, *rest in lines)
     text = f"{_heading(record)}\n\n{table(['modelled cycle', 'instruction', 'source'], cells, '><<')}"
     listed = [dict(zip(("modelled_cycle", "instruction", "source"), line, strict=True)) for line in lines]
-    return Section(text, {"view": "listing", "kernel": record.kernel, "soc": record.soc, "lines": listed})
+    return Section(text, {"view": "listing", **_subject(record), "lines": listed})
 
 
 def variants_section(record: Record) -> Section:
@@ -110,10 +117,15 @@ def variants_section(record: Record) -> Section:
         gains_text([record]),
         *search.notes,
     ]
-    entry = {"view": "variants", "kernel": record.kernel, "soc": record.soc, "choices": record.choices}
+    entry = {"view": "variants", **_subject(record), "choices": record.choices}
     return Section("\n".join(lines), {**entry, "search": search.model_dump(), "modelled": figures.model_dump()})
+
+
+def _subject(record: Record) -> dict[str, object]:
+    return record.model_dump(include={"kernel", "soc", "borrowed_from"})
 
 
 def _heading(record: Record) -> str:
     figures = f"{cycles_text(record.figures.cycles)} modelled cycles, {record.figures.code_bytes:,} bytes"
-    return f"# {record.kernel} for {record.soc}: {figures}" + f", {choices_text(record.choices)}" * bool(record.choices)
+    figures += f", {choices_text(record.choices)}" * bool(record.choices)
+    return "\n# ".join([f"# {record.kernel} for {record.soc}: {figures}", *borrowed_notes([record])])

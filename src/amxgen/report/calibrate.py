@@ -1,18 +1,28 @@
-"""The models' error against published measurements, as text or JSON."""
+"""The models' error against measurements, as text or JSON."""
 
-from collections.abc import Iterator, Sequence
+import shlex
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from statistics import fmean
 
-from amxgen.models import BUILT_IN, Model, model_document
+from amxgen.models import BY_SOC, Model, model_document
 from amxgen.models.accuracy import MODEST_SIZE, Calibration, Errors, Summary
+from amxgen.models.rates import MEASURED_ON, rates
+from amxgen.report.borrowed import borrowed_notes
 from amxgen.report.document import document
+from amxgen.report.table import table
 
 
-def as_text(calibrations: Sequence[Calibration], *, refitted: bool) -> str:
+def as_text(calibrations: Sequence[Calibration], written: Mapping[str, Path], *, refitted: bool) -> str:
+    """`written` has the model file of each SoC for which one was saved."""
     blocks = ["\n".join(_parameter_lines(one.model)) for one in calibrations] if refitted else []
-    return "\n\n".join(blocks + ["\n".join(_error_lines(one)) for one in calibrations])
+    blocks += ["\n".join(_error_lines(one)) for one in calibrations]
+    notes = borrowed_notes(one.model for one in calibrations)
+    notes += [f"Wrote {path}. Next: amxgen generate --model {shlex.quote(str(path))}" for path in written.values()]
+    return "\n\n".join(filter(None, [*blocks, "\n".join(notes)]))
 
 
-def as_json(calibrations: Sequence[Calibration]) -> str:
+def as_json(calibrations: Sequence[Calibration], written: Mapping[str, Path]) -> str:
     socs = {
         one.model.name: {
             **_summary(one.scored),
@@ -20,10 +30,19 @@ def as_json(calibrations: Sequence[Calibration]) -> str:
             "fitted": _summary(one.scored.part(fitted=True)),
             "predicted": _summary(one.scored.part(fitted=False)),
             "model": model_document(one.model),
+            "model_file": str(written[one.model.name]) if one.model.name in written else None,
+            "borrowed_from": one.model.borrowed_from,
+            "single_instructions": [rate._asdict() for rate in rates(one.model) if one.model.name == MEASURED_ON],
+            "traces": [
+                {"file": row.file, "measured": row.measured.cycles, "modelled": row.cycles, "error": row.error}
+                | {"fitted": row.fitted}
+                for row in one.traces.predictions
+            ],
             "measurements": [
                 {"program": program, "size": size, "measured": cycles, "modelled": row.cycles, "fitted": row.fitted}
                 for row in one.everything.predictions
                 for _, program, size, cycles in [row.measured]
+                if row.file is None
             ],
         }
         for one in calibrations
@@ -36,6 +55,7 @@ def _summary(summary: Summary) -> dict[str, object]:
     return {
         "rows": len(summary.predictions),
         "mean_error": summary.overall.mean if summary.overall else None,
+        "worst_error": summary.overall.worst if summary.overall else None,
         "worst_family_error": max((errors.mean for errors in families.values()), default=None),
         "families": {
             name: {"rows": errors.rows, "mean_error": errors.mean, "worst_error": errors.worst}
@@ -60,6 +80,19 @@ def _error_lines(calibration: Calibration) -> Iterator[str]:
     for row in calibration.unscored:
         _, program, size, cycles = row.measured
         yield f"    {f'{program} {size}':<28}{row.cycles:>8.0f} modelled, {cycles:.0f} measured"
+    if calibration.model.name == MEASURED_ON:
+        misses = [abs(rate.error) for rate in rates(calibration.model)]
+        yield f"  {'Rates of single instructions':<30}{_cells(Errors(len(misses), fmean(misses), max(misses)))}"
+    if traces := calibration.traces.predictions:
+        rows = (
+            [row.file, f"{row.measured.cycles:,.0f}", f"{row.cycles:,.0f}", f"{row.error:+.1%}", _role(row.fitted)]
+            for row in traces
+        )
+        yield "\n" + table(["trace", "measured", "modelled", "error", ""], rows, "<>>><")
+
+
+def _role(fitted: bool) -> str:
+    return "fitted" if fitted else "held out"
 
 
 def _cells(errors: Errors | None) -> str:
@@ -67,7 +100,7 @@ def _cells(errors: Errors | None) -> str:
 
 
 def _parameter_lines(model: Model) -> Iterator[str]:
-    built_in = BUILT_IN[model.name]
+    built_in = BY_SOC[model.name]
     yield (
         f"{model.name}: refitted, "
         + ("the same as" if model == built_in else "and NOT the same as")

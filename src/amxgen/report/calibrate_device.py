@@ -16,9 +16,11 @@ _FAR_OFF = 0.1
 def as_text(calibration: DeviceCalibration, path: Path) -> str:
     titles = ("microbenchmark, fitted", "other form, predicted", "kernel, predicted")
     parts = zip(titles, _parts(calibration).values(), strict=True)
+    lender = calibration.prior.borrowed_from
+    borrowed = f", with timing borrowed from the {lender.upper()}" if lender else ""
     blocks = [
         f"Measured on {calibration.results.machine.label}, in cycles for one call.\n"
-        f"Modelled before the refit (the built-in {calibration.prior.name}) and after it.",
+        f"Modelled before the refit (the built-in {calibration.prior.name}{borrowed}) and after it.",
         *(_rows(title, rows) for title, rows in parts if rows),
         _parameters(calibration),
         "\n".join(f"Note: {note}" for note in _notes(calibration)),

@@ -141,6 +141,7 @@ def _side_entry(side: Side) -> dict[str, object]:
     certificate = side.certificate
     return {
         "choices": side.record.choices,
+        "borrowed_from": side.model.borrowed_from,
         "valid_on": side.record.valid_on,
         "code_bytes": side.record.figures.code_bytes,
         "modelled": {

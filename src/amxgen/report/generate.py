@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from amxgen.codegen.record import Record, Stage
 from amxgen.models import published
+from amxgen.report.borrowed import borrowed_notes
 from amxgen.report.document import document
 from amxgen.report.table import table
 from amxgen.workflows.freshness import Finding
@@ -49,7 +50,7 @@ def records_text(records: Sequence[Record]) -> str:
     header = ["kernel", "soc", "work", "cost", "modelled", "spread", "bound", "gap", "published", "bytes", "variant"]
     authors = dict.fromkeys(found.measured_by for one in records if (found := published(one.kernel, one.soc)))
     notes = ["Cycles are modelled, with their spread over the model's parameter ranges, and all passed the self-test."]
-    notes.append(gains_text(records))
+    notes += [*borrowed_notes(records), gains_text(records)]
     notes += [f"Published: cycles that {name} measured for their own hand-written code." for name in authors]
     notes += dict.fromkeys(
         f"† Outside what the measurements cover: {one.unmeasured}." for one in records if one.unmeasured
@@ -60,7 +61,7 @@ def records_text(records: Sequence[Record]) -> str:
 def records_json(records: Sequence[Record]) -> str:
     def entry(record: Record) -> dict[str, object]:
         measured = published(record.kernel, record.soc)
-        kept = {"kernel", "soc", "valid_on", "choices", "unmeasured", "scratch_bytes", "search"}
+        kept = {"kernel", "soc", "borrowed_from", "valid_on", "choices", "unmeasured", "scratch_bytes", "search"}
         figures = record.figures.model_dump(mode="json") | {"gap": round(record.figures.gap, 4)}
         return record.model_dump(mode="json", include=kept) | {
             "modelled": figures,

@@ -1,5 +1,6 @@
 """What `retune` made, as text or JSON."""
 
+from amxgen.report.borrowed import borrowed_notes
 from amxgen.report.document import document
 from amxgen.report.generate import choices_text, gains_text
 from amxgen.report.table import table
@@ -18,6 +19,7 @@ def as_text(result: Retuned) -> str:
         f"  after   {figures.cycles:.0f} ({result.before / figures.cycles:.2f}× as fast; "
         + "spread {:.0f}-{:.0f}, ".format(*figures.spread)
         + f"lower bound {figures.lower_bound:.0f})",
+        *borrowed_notes([record]),
         "",
         table(["candidate", "cost", "modelled", "verdict"], candidates, "<>><"),
         "",
@@ -36,6 +38,7 @@ def as_json(result: Retuned) -> str:
     record = result.record
     content = {
         **record.model_dump(mode="json", include={"kernel", "soc", "valid_on", "choices", "scratch_bytes", "search"}),
+        "borrowed_from": record.borrowed_from,
         "cycles_before": round(result.before, 1),
         "cycles_after": record.figures.cycles,
         "modelled": record.figures.model_dump(mode="json"),

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from amxgen.report.borrowed import borrowed_notes
 from amxgen.report.compare import Table
 from amxgen.report.differences import cycles_text, name
 from amxgen.report.document import document
@@ -25,7 +26,7 @@ def standings_table(standings: Sequence[Standing]) -> Table:
     for one in standings:
         cells = {
             f"{name(one.soc)} published": cycles_text(one.published.cycles if one.published else None),
-            f"{name(one.soc)} modelled": cycles_text(one.cycles),
+            f"{name(one.soc)} {'borrowed' if one.record.borrowed_from else 'modelled'}": cycles_text(one.cycles),
             "gap": f"{one.record.figures.gap:.1%}",
             "speed-up": ratio_text(one.speedup),
         }
@@ -48,6 +49,7 @@ def legend(standings: Sequence[Standing]) -> list[str]:
         "Speed-up: over the published algorithm under the same model, so it is modelled too.",
         *(f"{heading.capitalize()}: by the harness on {machine}." for machine, heading in _machines(standings).items()),
         *["NAME_paper: the published algorithm, scheduled by amxgen."] * any(one.is_baseline for one in standings),
+        *borrowed_notes(one.record for one in standings),
         *(f"Some figures for {soc} come from another model than this one; generate them again." for soc in stale),
     ]
 
@@ -61,6 +63,7 @@ def as_json(standings: Sequence[Standing], notes: Sequence[str]) -> str:
         {
             "kernel": one.kernel,
             "soc": one.soc,
+            "borrowed_from": one.record.borrowed_from,
             "choices": one.record.choices,
             "modelled": one.record.figures.model_dump() | {"paper_cycles": one.paper_cycles, "speedup": one.speedup},
             "stale": one.stale,

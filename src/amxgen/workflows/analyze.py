@@ -1,12 +1,29 @@
 """`analyze`: the modelled cycles, port pressure, bottleneck and critical chain of some AMX code."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
-from amxgen.isa import Counts, Generation, Instruction, decode
-from amxgen.machine.amx_code import AmxCode, check_each
-from amxgen.models import Bound, Link, Model, Spread, lower_bound, occupancy, spread, timeline
+import numpy as np
+
+from amxgen.isa import Counts, Generation, Instruction, Trace, decode
+from amxgen.isa.checked_code import check_each
+from amxgen.isa.trace import CoreStore
+from amxgen.machine.amx_code import AmxCode
+from amxgen.models import Bound, Cause, Link, Model, Spread, lower_bound, occupancy, simulate, spread, timeline
+from amxgen.models.simulator import split_loads
 from amxgen.models.timing import is_measured
+
+
+class CoreStoreWait(NamedTuple):
+    """The AMX loads at one place that follow a store by the core at another."""
+
+    load: str
+    store: str
+    same_line: bool
+    loads: int
+    latency: int
 
 
 @dataclass(frozen=True)
@@ -21,13 +38,21 @@ class Analysis:
     cycles_by_reason: Mapping[str, float]
     critical_chain: Sequence[Link]
     unmeasured_forms: tuple[str, ...]
+    core_store_waits: Sequence[CoreStoreWait]
+    core_store_cycles: float
+    """How many of the cycles the core's stores add."""
 
 
 def analyze(code: AmxCode, model: Model) -> Analysis:
     trace, generation = code.trace, model.generation
-    check_each(code, lambda instruction: occupancy(instruction, model))
+    check_each(trace, code.place, lambda instruction: occupancy(instruction, model))
     line = timeline(trace, model)
     unmeasured = {_form_name(one, generation) for one in trace.distinct[0] if not is_measured(one, generation)}
+    if split_loads(trace) and model.parameters["split_load_cycles"].provenance == "assumed":
+        unmeasured.add("loads across two lines")
+    if Cause.RELOAD.value in line.cycles_by_reason and model.parameters["reload_latency"].provenance == "assumed":
+        unmeasured.add("repeated loads from one address")
+    waits = _core_store_waits(code, model)
     return Analysis(
         model,
         code,
@@ -39,7 +64,25 @@ def analyze(code: AmxCode, model: Model) -> Analysis:
         line.cycles_by_reason,
         line.critical_chain,
         tuple(sorted(unmeasured)),
+        waits,
+        max(0, line.cycles - simulate(Trace(trace.opcodes, trace.operands), model)) if waits else 0,
     )
+
+
+def _core_store_waits(code: AmxCode, model: Model) -> list[CoreStoreWait]:
+    """The dearest first."""
+    kinds, store_place = code.trace.core_stores, code.core_store_place
+    if kinds is None or store_place is None:
+        return []
+    tally = Counter(
+        (code.place(index), store_place(index), bool(kinds[index] == CoreStore.SAME_LINE))
+        for index in np.flatnonzero(kinds).tolist()
+    )
+    waits = (
+        CoreStoreWait(load, store, same, count, model["core_forward_latency" if same else "core_store_latency"])
+        for (load, store, same), count in tally.items()
+    )
+    return sorted(waits, key=lambda wait: -wait.loads * wait.latency)
 
 
 def _form_name(instruction: Instruction, generation: Generation) -> str:

@@ -11,10 +11,11 @@ from amxgen.codegen.program import execute
 from amxgen.codegen.record import SUFFIX
 from amxgen.errors import InputError
 from amxgen.isa import Generation, Trace
-from amxgen.models import BUILT_IN, M1, M3, Model, simulate
+from amxgen.models import Model, built_in, simulate
 from amxgen.models.device.microbenchmarks import groups, microbenchmarks
 from amxgen.models.device.refit import refit
 from amxgen.models.device.results import Results, measured, read_results
+from amxgen.models.file import named
 
 
 class Row(NamedTuple):
@@ -46,8 +47,8 @@ def calibrate_device(
     if results.why_no_cycles:
         raise InputError(f"{path}: {results.why_no_cycles}; a model can be fitted only to cycles counted on a chip")
     generation = Generation.parse(results.machine.generation)
-    prior = replace(M1 if generation < Generation.M3 else M3, generation=generation)
-    renamed = _renamed(prior, name, results)
+    prior = built_in(generation.label)
+    renamed = named(replace(prior, borrowed_from=None), _chip_name(results) if name is None else name)
 
     known = {one.name: one for one in microbenchmarks() if one.since <= generation}
     timed = [entry for entry in results.microbenchmarks if entry.verdict == "ran" and "call" in entry.timings]
@@ -77,17 +78,9 @@ def calibrate_device(
     )
 
 
-def _renamed(model: Model, name: str | None, results: Results) -> Model:
-    if name is None:
-        chip = re.search(r"\bM\d+( [A-Z][a-z]{1,9})?", results.machine.chip[:20])
-        name = (chip[0] if chip else results.machine.generation).replace(" ", "_") + "_fitted"
-    name = name.strip().lower()
-    if name in BUILT_IN:
-        raise InputError(f"--name: {name!r} is a built-in model, whose generated kernels this one's would replace")
-    try:
-        return replace(model, name=name)
-    except ValueError as error:
-        raise InputError(f"--name: {error}") from None
+def _chip_name(results: Results) -> str:
+    chip = re.search(r"\bM\d+( [A-Z][a-z]{1,9})?", results.machine.chip[:20])
+    return (chip[0] if chip else results.machine.generation).replace(" ", "_") + "_fitted"
 
 
 def _measured_kernels(results: Results, directory: Path) -> Iterator[tuple[str, float, Trace, float]]:

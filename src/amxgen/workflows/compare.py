@@ -16,7 +16,7 @@ from amxgen.dsl.definition import Definition
 from amxgen.errors import InputError
 from amxgen.ir.kernel import Kernel
 from amxgen.ir.printer import source_digest
-from amxgen.models import Model, Published, Spread, spread
+from amxgen.models import BY_SOC, Model, Published, Spread, borrowed_note, spread
 from amxgen.models.comparison import Elsewhere, Lever, Timing, elsewhere, levers, timing_of
 from amxgen.models.device.results import Measured
 from amxgen.models.device.runs import Runs
@@ -82,10 +82,15 @@ def options_for(
     *,
     audit: bool = False,
 ) -> Options:
-    """A user's models join the built-in ones, and replace any of the same name."""
+    """A user's models join the built-in ones, and replace any of the same name.
+
+    Unless SoCs are named, the M2 and the M4 take part if the folder holds code for them.
+    """
+    folder = generated_folder(directory)
+    socs = socs or ",".join(name for name, one in BY_SOC.items() if not one.borrowed_from or (folder / name).is_dir())
     own = choose_models(None, model_files) if model_files else []
     models = {model.name: model for model in (*choose_models(socs, ()), *own)}
-    return Options(generated_folder(directory), list(models.values()), Runs(results), audit)
+    return Options(folder, list(models.values()), Runs(results), audit)
 
 
 def compare_all(subjects: Sequence[Subject], options: Options, jobs: int | None = None) -> list[Comparison]:
@@ -100,7 +105,7 @@ def _compare(task: tuple[Subject, Options]) -> Comparison:
     if not models:
         raise InputError(
             f"{options.directory}: {subject.name} is generated here only for {', '.join(outputs)}; "
-            "give the file of a model of your own with --model"
+            "generate it for the SoC that you want, or give the file of a model of your own with --model"
         )
     definition, notes = subject.definition(), []
     if not definition:
@@ -109,6 +114,8 @@ def _compare(task: tuple[Subject, Options]) -> Comparison:
     fresh = _fresh_variants(definition, list(records.values())) if definition else {}
     sides = []
     for model in options.models:
+        if model.borrowed_from:
+            notes.append(borrowed_note(model.name, model.borrowed_from))
         if not (record := records.get(model.name)):
             notes.append(f"It has not been generated for {model.name}.")
             continue

@@ -14,7 +14,7 @@ from amxgen.dsl.definition import Definition
 from amxgen.errors import InputError
 from amxgen.files import read_text
 from amxgen.ir.printer import source_digest
-from amxgen.models import Model
+from amxgen.models import BY_SOC, Model
 from amxgen.parallel import Workers
 from amxgen.workflows.catalogue import catalogue, find_kernel, is_catalogued, reference_to
 
@@ -49,6 +49,7 @@ def check_folder(
     references = {definition.name: reference_to(definition) for definition in wanted}
     outputs = [Output(directory / soc, name) for name in references for soc in by_name]
     outputs += [one for one in present if one not in outputs and (not definitions or one.name in references)]
+    by_name = {name: (model, None) for name, model in BY_SOC.items()} | by_name
     if not outputs:
         raise InputError(f"{directory}: there is no generated code here to check")
     tasks = [

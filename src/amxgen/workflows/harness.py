@@ -20,8 +20,6 @@ from amxgen.selftest.vectors import vectors_text
 from amxgen.workflows.catalogue import find_kernel, is_catalogued, reference_to
 from amxgen.workflows.subjects import without_source
 
-_KEM_SOCS = ("m1", "m3")
-
 
 @dataclass(frozen=True)
 class Contents:
@@ -36,7 +34,7 @@ class Contents:
     @property
     def kem_socs(self) -> list[str]:
         held, needed = {(one.soc, one.name) for one in self.outputs}, kem_library.kernel_names()
-        return [soc for soc in _KEM_SOCS if all((soc, name) in held for name in needed)]
+        return [soc for soc in kem_library.SOCS if all((soc, name) in held for name in needed)]
 
 
 def choose_contents(named: Sequence[Definition], directory: Path, socs: str | None, *, with_kem: bool) -> Contents:

@@ -9,8 +9,10 @@ from amxgen.cli.options import Json
 
 
 def command(
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="A text trace, or an AArch64 .S, .c or ELF object.")],
-    soc: Annotated[str | None, typer.Option(help="The SoC to model: m1 or m3.")] = None,
+    file: Annotated[
+        Path, typer.Argument(metavar="FILE", help="A text trace, gzipped or not, or an AArch64 .S, .c or object.")
+    ],
+    soc: Annotated[str | None, typer.Option(help="The SoC to model: m1, m2, m3 or m4.")] = None,
     model: Annotated[Path | None, typer.Option(metavar="FILE", help="A model file, in place of --soc.")] = None,
     symbol: Annotated[str | None, typer.Option(help="The function to run. Default: the only one.")] = None,
     arg: Annotated[

@@ -40,24 +40,33 @@ def command(
         Path | None,
         typer.Option(metavar="FILE", help="A CSV of soc, program, size and cycles. Default: the published figures."),
     ] = None,
-    refit: Annotated[bool, typer.Option("--refit", help="Fit the built-in models afresh. Takes minutes.")] = False,
+    traces: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="A folder of text traces, with their measured cycles in cycles.csv."),
+    ] = None,
+    refit: Annotated[bool, typer.Option("--refit", help="Fit afresh, to any traces too. Takes minutes.")] = False,
     plot: Annotated[Path | None, typer.Option(metavar="FILE", help="Draw modelled against measured, as SVG.")] = None,
     json: Json = False,
 ) -> None:
     """Show the timing models' error against cycles measured on real chips, or refit one to your own."""
     if results:
-        if measurements or refit or plot:
-            raise InputError("--measurements, --refit and --plot are for the built-in models, not for RESULTS.json")
+        if measurements or traces or refit or plot:
+            raise InputError(
+                "--measurements, --traces, --refit and --plot are for the built-in models, not for RESULTS.json"
+            )
         _from_results(results, out, name, directory, json)
         return
-    if out or name or directory:
-        raise InputError("--out, --name and --dir need a RESULTS.json from `amxgen harness run`")
+    if directory or ((out or name) and not (traces and refit)):
+        raise InputError(
+            "--out, --name and --dir need a RESULTS.json from `amxgen harness run`; "
+            "--out and --name also go with --traces and --refit together"
+        )
 
-    from amxgen.models.accuracy import calibrate
     from amxgen.report.calibrate import as_json, as_text
     from amxgen.report.calibration_plot import as_svg
+    from amxgen.workflows.calibrate_built_in import calibrate_built_in
 
-    calibrations = calibrate(measurements, fit_afresh=refit, progress=progress)
+    calibrations, written = calibrate_built_in(measurements, traces, out, name, fit_afresh=refit, progress=progress)
     if plot:
         write_whole({plot: as_svg(calibrations)})
-    print(as_json(calibrations) if json else as_text(calibrations, refitted=refit))
+    print(as_json(calibrations, written) if json else as_text(calibrations, written, refitted=refit))

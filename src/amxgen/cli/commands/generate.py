@@ -8,7 +8,7 @@ from amxgen.cli import options
 
 def command(
     kernels: options.Kernels = None,
-    soc: options.Socs = None,
+    soc: Annotated[str | None, typer.Option(help="Any of m1 to m4, separated by commas. Default: m1,m3.")] = None,
     model: options.ModelFiles = None,
     out: options.Out = None,
     choose: options.Choose = None,

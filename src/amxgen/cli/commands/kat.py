@@ -16,7 +16,8 @@ def command(
     ] = None,
     count: Annotated[int | None, typer.Option(min=1, max=1000, help="Records to compute. Default: 100.")] = None,
     soc: Annotated[
-        str | None, typer.Option(help="m1, m3 or portable. Default: m1. --verify takes a list, and defaults to all.")
+        str | None,
+        typer.Option(help="m1 to m4, or portable. Default: m1. --verify takes a list, by default m1,m3,portable."),
     ] = None,
     check: Annotated[
         Path | None, typer.Option(metavar="FILE.rsp", help="Decapsulate each record of the file, and compare its ss.")
@@ -30,7 +31,7 @@ def command(
 ) -> None:
     """Print a KEM's known answers, computed through the generated kernels on the emulator."""
     from amxgen.codegen.outputs import generated_folder
-    from amxgen.machine.kem_library import PATHS, find_scheme, schemes
+    from amxgen.machine.kem_library import PATHS, find_scheme, kernels_for, schemes
     from amxgen.report import kat as report
     from amxgen.selftest import known_answers as workflow
 
@@ -43,6 +44,9 @@ def command(
     if len(paths) > 1 and not verify:
         raise InputError("only --verify takes more than one SoC")
     folder, count = generated_folder(directory), count or 100
+    for path in paths:
+        if (kernels := kernels_for(path, folder)) != path:
+            typer.echo(f"{folder} lacks kernels for {path}, so the emulated {path} runs those of {kernels}", err=True)
 
     if verify:
         verdicts = workflow.verify(

@@ -14,7 +14,7 @@ _ROLES = "ROLE is input, output, inout or scratch."
 
 def command(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="A text trace, or an AArch64 .S, .c or ELF object.")],
-    soc: Annotated[str | None, typer.Option(help="The SoC to schedule for: m1 or m3.")] = None,
+    soc: Annotated[str | None, typer.Option(help="The SoC to schedule for: m1, m2, m3 or m4.")] = None,
     model: Annotated[Path | None, typer.Option(metavar="FILE", help="A model file, in place of --soc.")] = None,
     symbol: Annotated[str | None, typer.Option(help="The function to retune. Default: the only one.")] = None,
     arg: Annotated[list[str] | None, typer.Option(metavar="N|BUFFER", help=_ARG + _ROLES)] = None,
