@@ -166,12 +166,14 @@ def _variant(one: Standing) -> str:
 
 def _costs(main: Sequence[Standing]) -> str:
     def row(one: Standing) -> list[str]:
-        cost, (ceiling, aim) = one.record.figures.cost, TARGETS[one.kernel]
+        cost, (ceiling, aim) = one.record.figures.tight_cost, TARGETS[one.kernel]
         limits = (f"{limit:,} ({cost / limit - 1:+.1%})" if limit else "-" for limit in (ceiling, aim))
         return [f"`{one.kernel}`", name(one.soc), f"{cost:,}", *limits, f"{one.cycles / cost - 1:+.1%}"]
 
-    header = ["kernel", "SoC", "cost", "ceiling", "aim", "modelled cycles against cost"]
-    return _section("Cost against its targets", header, [row(one) for one in main if one.kernel in TARGETS], "<<>>>>")
+    header = ["kernel", "SoC", "tight cost", "ceiling", "aim", "modelled cycles against it"]
+    return _section(
+        "Tight cost against its targets", header, [row(one) for one in main if one.kernel in TARGETS], "<<>>>>"
+    )
 
 
 def _strips(found: Sequence[Standing]) -> str:
@@ -182,13 +184,13 @@ def _strips(found: Sequence[Standing]) -> str:
             name(one.soc),
             own.calls,
             f"{own.cost:,}",
-            f"{own.whole.figures.cost:,}",
+            f"{own.whole.figures.tight_cost:,}",
             f"{own.ratio - 1:+.1%}",
         ]
         for one in found
         if (own := strips_of(one.record, records))
     ]
-    header = ["strip kernel", "SoC", "calls", "cost with the transposition", "cost of the whole", "difference"]
+    header = ["strip kernel", "SoC", "calls", "tight cost with the transposition", "of the whole", "difference"]
     return _section("Products in strips", header, rows, "<<>>>>")
 
 

@@ -18,7 +18,7 @@ STRIPS_ABOVE_WHOLE = 1.15
 
 
 class Target(NamedTuple):
-    """Of cost. The ceiling must be met, and the aim is where to push afterwards."""
+    """Of tight cost. The ceiling must be met, and the aim is where to push afterwards."""
 
     ceiling: int
     aim: int | None = None
@@ -36,9 +36,9 @@ TARGETS: Mapping[str, Target] = {
     "frodo_as_640": Target(78_500, 66_000),
     "frodo_as_976": Target(186_000, 155_000),
     "frodo_as_1344": Target(343_000, 285_000),
-    "frodo_sa_640": Target(52_000, 44_500),
-    "frodo_sa_976": Target(122_500, 105_000),
-    "frodo_sa_1344": Target(227_500, 195_000),
+    "frodo_sa_640": Target(52_000, 37_100),
+    "frodo_sa_976": Target(122_500, 87_900),
+    "frodo_sa_1344": Target(227_500, 158_600),
     "frodo_sa4_640": Target(54_000),
     "frodo_sa4_976": Target(125_500),
     "frodo_sa4_1344": Target(232_000),
@@ -57,11 +57,11 @@ class Strips(NamedTuple):
 
     @property
     def cost(self) -> int:
-        return self.calls * self.strip.figures.cost + self.transposition.figures.cost
+        return self.calls * self.strip.figures.tight_cost + self.transposition.figures.tight_cost
 
     @property
     def ratio(self) -> float:
-        return self.cost / self.whole.figures.cost
+        return self.cost / self.whole.figures.tight_cost
 
 
 def strips_of(strip: Record, records: Mapping[tuple[str, str], Record]) -> Strips | None:
@@ -82,10 +82,10 @@ def shortfalls(standing: Standing, records: Mapping[tuple[str, str], Record]) ->
     if standing.record.unmeasured:
         yield "measured", "its variant is outside what the measurements cover"
     if target := TARGETS.get(kernel):
-        if figures.cost > target.ceiling:
-            yield "ceiling", f"its cost of {figures.cost:,} is above the ceiling of {target.ceiling:,}"
-        if figures.cycles > ABOVE_COST * figures.cost:
-            yield "cost", f"its modelled cycles are {figures.cycles / figures.cost - 1:.1%} above its cost"
+        if figures.tight_cost > target.ceiling:
+            yield "ceiling", f"its tight cost of {figures.tight_cost:,} is above the ceiling of {target.ceiling:,}"
+        if figures.cycles > ABOVE_COST * figures.tight_cost:
+            yield "cost", f"its modelled cycles are {figures.cycles / figures.tight_cost - 1:.1%} above its tight cost"
     if target or kernel in SAMPLERS:
         allowed = FRODO_ABOVE_PAPER if target and kernel.startswith("frodo") else 1
         if not standing.speedup or not pessimistic_speedup(standing):

@@ -53,6 +53,11 @@ class Figures(_Part):
     list_cycles: float  # the best that the heuristics reach without a solver
 
     @property
+    def tight_cost(self) -> int:
+        """As `Counts.tight_cost`. A cost that is above the work is twice the transfers."""
+        return max(self.work, self.cost // 2)
+
+    @property
     def gap(self) -> float:
         return self.cycles / self.lower_bound - 1 if self.lower_bound else 0
 

@@ -15,7 +15,7 @@ from amxgen.models.traces import MeasuredTrace
 
 FIT_SET: Mapping[str, tuple[int, ...]] = {
     "cyclic_mul": (192, 288, 448, 1024),
-    "full_mul": (192, 448),
+    "full_mul": (192,),
     "karatsuba": (192, 448, 512, 896),
     "saber_matvec": (2, 3),
     "frodo_as": (640,),

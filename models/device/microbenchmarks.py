@@ -170,19 +170,29 @@ def _structure() -> list[Group]:
     def outer(b: Builder, _: int) -> None:
         b.mac16(0)
 
-    return [
-        _group(
-            "dispatch_width row_port row_stores_z row_beside_outer",
-            _loop("adds_and_loads", run(16, _add_to_each, lambda b, i: b.mac16(16 + i, vector=True), load)),
-            _loop("adds_and_extracts", run(16, _add_to_each, extract)),
-            _loop("adds_extracts_and_loads", run(16, _add_to_each, extract, load)),
-            _loop(
-                "mostly_adds_and_extracts",
-                run(16, _add_to_each, extract, lambda b, i: b.mac16(16 + i, vector=True), extract, load),
-            ),
-            _loop("adds_and_pair_z_stores", run(16, _add_to_each, lambda b, i: b.stz(32, 2 * LINE * i, 2))),
-            _loop("outers_and_extracts", run(16, outer, extract, extract, extract, extract)),
+    def add_bytes(first: int) -> Write:
+        return lambda b, i: b.mac16(first + i, vector=True, x_bytes=1, y_bytes=1)
+
+    def store_from(line: int) -> Write:
+        return lambda b, i: b.stx(7, LINE * (line + i))
+
+    mixed = _group(
+        "dispatch_width row_port row_stores_z row_beside_outer",
+        _loop("adds_and_loads", run(16, _add_to_each, lambda b, i: b.mac16(16 + i, vector=True), load)),
+        _loop("adds_and_extracts", run(16, _add_to_each, extract)),
+        _loop("adds_extracts_and_loads", run(16, _add_to_each, extract, load)),
+        _loop(
+            "mostly_adds_and_extracts",
+            run(16, _add_to_each, extract, lambda b, i: b.mac16(16 + i, vector=True), extract, load),
         ),
+        _loop("adds_and_pair_z_stores", run(16, _add_to_each, lambda b, i: b.stz(32, 2 * LINE * i, 2))),
+        _loop("outers_and_extracts", run(16, outer, extract, extract, extract, extract)),
+    )
+    every_port = [
+        run(16, add_bytes(0), add_bytes(16), extract, load, store_from(first)) for first in range(64, 128, 16)
+    ]
+    return [
+        mixed,
         _group(
             "row_loads_z",
             _loop("adds_and_pair_z_loads", run(16, _add_to_each, lambda b, i: b.ldz(32 + 2 * i, 2 * LINE * i, 2))),
@@ -196,8 +206,9 @@ def _structure() -> list[Group]:
         ),
         _group(
             "byte_vectors_pair",
-            _loop("byte_adds", run(32, lambda b, i: b.mac16(i, vector=True, x_bytes=1, y_bytes=1))),
+            _loop("byte_adds", run(32, add_bytes(0))),
         ),
+        _group("dispatch_width", *mixed.benchmarks, _loop("every_port", *every_port)),
         _group("window", *map(_chains, (4, 8, 16, 24, 32, 48, 64, 96, 128, 192))),
         _group("store_queue", *map(_waiting_stores, (24, 128))),
         # A load's own latency shows only once the window can no longer hide it.

@@ -10,10 +10,12 @@ from pathlib import Path
 import pytest
 
 from amxgen import api
+from amxgen.codegen.conclude import model_digest
 from amxgen.codegen.emit.files import render
+from amxgen.codegen.program import execute
 from amxgen.codegen.record import read_record
 from amxgen.files import write_whole
-from amxgen.models import model_document
+from amxgen.models import model_document, simulate
 from amxgen.models.device.results import read_results
 from amxgen.models.file import load_model
 
@@ -72,6 +74,13 @@ def test_a_model_file_opens_whole(name):
     stored, opened = json.loads(path.read_text()), model_document(load_model(path))
     assert (opened["name"], opened["generation"]) == (name, "m3")
     assert stored["parameters"].items() <= opened["parameters"].items()
+
+
+def test_a_model_file_times_code_as_it_did_and_leaves_its_records_fresh():
+    model = load_model(RELEASED / "m3.model.json")
+    for record in (read_record(path) for path in RECORDS if path.parent.name == "m3"):
+        assert round(simulate(execute(record.program.code)[0], model), 1) == record.figures.cycles
+        assert record.model_digest == model_digest(model) != model_digest(model.with_values(store_queue=8))
 
 
 def test_a_results_file_opens_whole():

@@ -15,10 +15,21 @@ from amxgen.models.device.refit import refit
 from amxgen.models.file import load_model
 from harness.support import KERNEL, results_document, write_json
 
-# Every parameter differs from the M1's, which is where the fit starts for an M2.
+# Every parameter differs from the M1's, which is where the fit starts for an M2. The width of dispatch is left to the
+# next test, since this chip's ports could not fill a wider one.
 HIDDEN = replace(M1, generation=Generation.M2).with_values(
     window=52,
+    store_queue=20,
     dispatch_width=2,
+    store_port=0,
+    row_loads_z=1,
+    row_stores_z=1,
+    byte_vectors_pair=0,
+    split_load_cycles=2,
+    reload_latency=12,
+    z_forward_latency=70,
+    core_store_latency=33,
+    core_forward_latency=81,
     renamed=0,
     row_port=1,
     row_beside_outer=1,
@@ -58,7 +69,7 @@ def test_every_parameter_has_a_microbenchmark():
 
 
 def test_calibrate_recovers_a_hidden_model_which_generate_then_takes(amxgen, tmp_path):
-    assert all(HIDDEN[name] != M1[name] for name in MEANINGS)
+    assert [name for name in MEANINGS if HIDDEN[name] == M1[name]] == ["dispatch_width"]
     record = Output(SHIPPED / "m1", KERNEL).record()
     kernels = [
         (KERNEL, "m1", record.digest, simulate(execute(record.program.code)[0], HIDDEN)),
@@ -69,7 +80,7 @@ def test_calibrate_recovers_a_hidden_model_which_generate_then_takes(amxgen, tmp
     assert result.returncode == 0, result.stderr
 
     model = load_model(tmp_path / "m2_pro_fitted.model.json")
-    assert (model.name, model.generation) == ("m2_pro_fitted", Generation.M2)
+    assert (model.name, model.generation, model.borrowed_from) == ("m2_pro_fitted", Generation.M2, None)
     assert {name: model[name] for name in MEANINGS} == {name: HIDDEN[name] for name in MEANINGS}
     assert all(one.provenance != "assumed" and "Apple M2 Pro" in one.source for one in model.parameters.values())
     report = json.loads(result.stdout)
@@ -85,12 +96,17 @@ def test_calibrate_recovers_a_hidden_model_which_generate_then_takes(amxgen, tmp
 
 
 def test_a_chip_of_the_other_shape_is_recovered_to_within_the_ranges():
-    """The M1 has no row port, and its overwrites take 0 cycles, which no program can tell from 1."""
+    """The M1 has no row port, and its window hides a load's latency, which then shows only added to a store's."""
     model = refit(M3, _cycles(_timed(M1, seed=2)), "a chip", lambda _: None)
+    summed = {"load_latency", "forward_latency"}
+    assert sum(model[name] for name in summed) == sum(M1[name] for name in summed)
+    assert model.parameters["load_latency"].provenance == "fitted"
     for name, one in model.parameters.items():
-        assert one.low <= M1[name] <= one.high <= one.low + 1, name
+        assert name in summed or one.low <= M1[name] <= one.high, name
         assert one.provenance != "assumed", name
-    assert model.parameters["overwrite_latency"][1:4] == (0, 1, "fitted")
+    # A wide product fills Z, so the next waits for it however soon the port is free.
+    vague = {name for name, one in model.parameters.items() if one.high > one.low + 2}
+    assert vague <= {"wide_outer_cycles", *summed}
 
 
 def test_what_was_not_timed_stays_assumed(amxgen, tmp_path):

@@ -1,4 +1,4 @@
-"""What docs/kernels-frodo.md claims of the FrodoKEM kernels' costs, counted on scheduled code."""
+"""What docs/kernels-frodo.md claims of the FrodoKEM kernels' tight costs, counted on scheduled code."""
 
 from functools import cache
 
@@ -12,15 +12,16 @@ from amxgen.workflows.catalogue import find_kernel
 
 @cache
 def cost(name, **choices):
-    return Planner(find_kernel(name).trace(choices), M1).first_look().trace.cost(M1.generation)
+    return Planner(find_kernel(name).trace(choices), M1).first_look().trace.counts(M1.generation).tight_cost
 
 
 @pytest.mark.parametrize("n", [640, 976, 1344])
 @pytest.mark.parametrize(("product", "transpose"), [("as", "transpose"), ("sa", "transpose"), ("sa4", "transpose4")])
 def test_strips_cost_at_most_15_percent_more_than_the_whole(product, transpose, n):
     height = a_times_s.STRIP_ROWS if product == "as" else s_times_a.STRIP_ROWS[n]
-    in_strips = cost(f"frodo_{transpose}_{n}") + -(-n // height) * cost(f"frodo_{product}_rows_{n}")
-    assert in_strips <= 1.15 * cost(f"frodo_{product}_{n}")
+    best = {"product": "two_sided"} if product == "sa" else {}
+    in_strips = cost(f"frodo_{transpose}_{n}") + -(-n // height) * cost(f"frodo_{product}_rows_{n}", **best)
+    assert in_strips <= 1.15 * cost(f"frodo_{product}_{n}", **best)
 
 
 @pytest.mark.parametrize("product", ["as", "sa"])

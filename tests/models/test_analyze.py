@@ -6,9 +6,9 @@ from dataclasses import replace
 import pytest
 
 from amxgen.errors import InputError
-from amxgen.isa import FORMS, Generation, Opcode
+from amxgen.isa import FORMS, Generation, Opcode, checked_code
 from amxgen.isa import trace_file as text_trace
-from amxgen.machine import ELF, amx_code, compile_object
+from amxgen.machine import ELF, compile_object
 from amxgen.machine.amx_code import load_code
 from amxgen.models import M1, M3, save_model
 from amxgen.workflows.analyze import analyze
@@ -87,8 +87,9 @@ def test_a_bad_line_is_named(write, line, message):
 
 
 def test_forms_that_nobody_has_timed_are_named(write):
-    path = write("t.txt", f"set\nmac16 {FORMS['mac16'](wide=1).operand:x}\nclr\n")
-    assert analyze(load_code(path, Generation.M3), M3).unmeasured_forms == ("clr", "mac16 (16/16/32-bit lanes)", "set")
+    path = write("t.txt", f"set\nmac16 {FORMS['mac16'](wide=1).operand:x}\nldx 2\nvecint 20000000\nclr\n")
+    unmeasured = analyze(load_code(path, Generation.M3), M3).unmeasured_forms
+    assert unmeasured == ("clr", "loads across two lines", "set", "vecint (shuffled)")
 
 
 def test_limits(write, monkeypatch):
@@ -96,7 +97,7 @@ def test_limits(write, monkeypatch):
     assert len(load_code(write("t.txt", LOOP), Generation.M1).trace) == 3
     with pytest.raises(InputError, match="limited to 3 instructions"):
         load_code(write("t.txt", LOOP + "set"), Generation.M1)
-    monkeypatch.setattr(amx_code, "DISTINCT_LIMIT", 2)
+    monkeypatch.setattr(checked_code, "DISTINCT_LIMIT", 2)
     with pytest.raises(InputError, match="limited to 2 different"):
         load_code(write("t.txt", LOOP), Generation.M1)
     with pytest.raises(InputError, match="no AMX instructions"):
@@ -107,7 +108,7 @@ def test_assembly(amxgen, write):
     arguments = ["--symbol", "raw", "--arg", "a:6400", "--arg", "100", "--soc", "m1", "--json"]
     report = json.loads(amxgen("analyze", write("k.S", ASSEMBLY), *arguments).stdout)
     assert (report["cycles"], report["work"], report["bottleneck"]) == (400, 400, "z port")
-    assert report["port_pressure"] == {"z": 400, "memory": 200, "dispatch": 200}
+    assert report["port_pressure"] == {"z": 400, "memory": 100, "dispatch": 100}
     assert report["critical_chain"][0]["last"] == "k.S:10"
 
 

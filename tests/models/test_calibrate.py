@@ -1,5 +1,6 @@
 """The models against the published figures, the fit, the model file and the `calibrate` command."""
 
+import csv
 import json
 from dataclasses import replace
 from pathlib import Path
@@ -13,6 +14,7 @@ from amxgen.models import M1, M3, MEANINGS, built_in, model_document, save_model
 from amxgen.models.file import load_model
 from amxgen.models.fit import Observation, fit
 from amxgen.models.measurements import read_measurements
+from amxgen.models.rates import rates
 
 DOCS = Path(__file__).resolve().parents[2] / "docs"
 HEADER = "soc,program,size,cycles\n"
@@ -20,17 +22,36 @@ HEADER = "soc,program,size,cycles\n"
 
 def test_the_models_meet_their_targets_and_the_plot_is_current(amxgen, tmp_path):
     report = json.loads(amxgen("calibrate", "--json", "--plot", "plot.svg").stdout)
-    for soc, target in ("m1", 0.02), ("m3", 0.03):
+    for soc in "m1", "m3":
         for part in report[soc], report[soc]["up_to_1024"], report[soc]["predicted"]:
-            assert 0 < part["mean_error"] <= target
-            assert part["worst_family_error"] <= 0.05
-        assert set(report[soc]["fitted"]["families"]) == {"cyclic_mul", "frodo_sample"}
+            assert 0 < part["mean_error"] <= 0.015
+            assert part["worst_family_error"] <= 0.045
+        held_out = report[soc]["predicted"]["families"]
+        assert (held_out["karatsuba"]["rows"], held_out["saber_matvec"]["rows"]) == (23, 1)
+        for family in held_out["karatsuba"], held_out["saber_matvec"]:
+            assert family["mean_error"] <= 0.015 and family["worst_error"] <= 0.04
         (loop,) = (row for row in report[soc]["measurements"] if row["program"] == "latency_loop")
         assert abs(loop["modelled"] - loop["measured"]) <= 1
     assert ElementTree.parse(tmp_path / "plot.svg").getroot().tag.endswith("svg")
     assert (tmp_path / "plot.svg").read_text() == (DOCS / "models.svg").read_text(), (
         "amxgen calibrate --plot redraws it"
     )
+
+
+def test_the_rates_of_single_instructions():
+    errors = [abs(rate.error) for rate in rates(M1)]
+    assert sum(errors) / len(errors) <= 0.03 and max(errors) <= 0.1
+    assert max(abs(rate.error) for rate in rates(M1.with_values(byte_vectors_pair=0))) > 0.5
+
+
+def test_the_kept_rates_are_the_integer_rows_of_their_source(shared):
+    with (shared / "amx" / "throughput.csv").open() as file:
+        rows = [row for row in csv.DictReader(file) if row["instruction"] == "mac16"]
+    operations = [2 * int(row["accumulators"]) * (32 if row["mode"] == "vector" else 1024) for row in rows]
+    cycles = [
+        count * 2.88 / float(row["giga_operations_per_second"]) for count, row in zip(operations, rows, strict=True)
+    ]
+    assert [rate.measured for rate in rates(M1)] == pytest.approx(cycles)
 
 
 def test_the_manual_lists_the_parameters_as_they_are():
@@ -61,7 +82,7 @@ def test_measurements_as_a_spreadsheet_saves_them(tmp_path, separator):
 def test_the_kept_table_agrees_with_its_source(shared):
     source = set(read_measurements(shared / "amx" / "measurements.csv"))
     assert len(source) == 792
-    assert {row.program for row in set(read_measurements()) - source} == {"saber_matvec_lazy"}
+    assert {row.program for row in set(read_measurements()) - source} == {"karatsuba", "saber_matvec_lazy"}
 
 
 @pytest.mark.parametrize(
@@ -71,7 +92,7 @@ def test_the_kept_table_agrees_with_its_source(shared):
         ("soc;program;size;cycles\nm1;full_mul;32;2.365", ":2: the point in cycles '2.365' may mark thousands"),
         ("soc;program;size;cycles\nm1;full_mul;32;97,5", ":2: the cycles '97,5' are not a plain number"),
         (HEADER, "no measurements"),
-        (HEADER + "m2,full_mul,32,97\n", ":2: unknown SoC 'm2'"),
+        (HEADER + "m5,full_mul,32,97\n", ":2: unknown SoC 'm5'"),
         (HEADER + "\nm1,ful_mul,32,97\n", ":3: unknown program 'ful_mul'; did you mean 'full_mul'"),
         (HEADER + "m1,full_mul,99999999,97\n", ":2: full_mul has no size"),
         (HEADER + "m1,full_mul,3.5,97\n", ":2: the size"),
@@ -123,7 +144,8 @@ def window(**changes):
     ("changes", "message"),
     [
         ({"format": "amxgen-schedule"}, "not a model file"),
-        ({"version": 2}, "version 2"),
+        ({"version": 3}, "version 3"),
+        ({"borrowed_from": "*/ x"}, "borrowed_from"),
         ({"name": "../x"}, "folders and C symbols"),
         ({"generation": "m3"}, "the name 'm1' would pass off code for the m3"),
         ({"parameters": {"window": 3}}, "parameters.window: Input should be a valid dictionary$"),

@@ -8,9 +8,10 @@ import pytest
 from amxgen.errors import InputError
 from amxgen.isa import Generation
 from amxgen.machine import Emulator
-from amxgen.models import published, published_trace
+from amxgen.models import built_in, published, published_trace, simulate
 from amxgen.models.programs import build_program
 from amxgen.models.programs.frodo import ERROR_TABLES
+from amxgen.models.traces import read_traces
 
 BOTH = pytest.mark.parametrize("generation", [Generation.M1, Generation.M3])
 
@@ -48,12 +49,20 @@ def test_polynomial_products(n):
     assert run("full_mul", n, Generation.M1, "c", 2 * n - 1, a=a, b=b) == low(np.convolve(a, b))
 
 
+@BOTH
+@pytest.mark.parametrize("n", [128, 192, 224, 288, 480, 512, 640, 1024])
+def test_karatsuba(n, generation):
+    a, b = random(2, n)
+    assert run("karatsuba", n, generation, "c", n, a=a, b=b) == low(wrapped(a, b, +1))
+
+
+@BOTH
 @pytest.mark.parametrize("name", ["saber_matvec", "saber_matvec_lazy"])
 @pytest.mark.parametrize("rank", [2, 3, 4])
-def test_saber(name, rank):
+def test_saber(name, rank, generation):
     a, s = random(rank, rank, 256), random(rank, 256)
     sums = np.array([sum(wrapped(a[j, i], s[j], -1) for j in range(rank)) for i in range(rank)])
-    assert run(name, rank, Generation.M1, "out", 256 * rank, a=a, s=s) == low((sums + np.uint64(4)) >> np.uint64(3), 13)
+    assert run(name, rank, generation, "out", 256 * rank, a=a, s=s) == low((sums + np.uint64(4)) >> np.uint64(3), 13)
 
 
 @BOTH
@@ -84,6 +93,15 @@ def test_counts_are_those_of_the_measured_programs(shared):
         generation = Generation.parse(row["soc"])
         counts = build_program(row["program"], int(row["size"]), generation).trace.counts(generation)._asdict()
         assert counts == {column: int(row.get(column, 0)) for column in counts}, row
+
+
+def test_the_order_is_that_of_the_real_traces(shared):
+    for real in read_traces(shared / "amx" / "traces"):
+        name, size, _ = real.file.rsplit("_", 2)
+        model = built_in(real.soc)
+        rebuilt = build_program(name, int(size), model.generation).trace
+        assert rebuilt.opcodes.tolist() == real.trace.opcodes.tolist(), real.file
+        assert simulate(rebuilt, model) == pytest.approx(simulate(real.trace, model), rel=0.005), real.file
 
 
 def test_a_size_that_a_program_lacks_is_refused():

@@ -33,13 +33,13 @@ def test_every_kernel_is_done_but_for_the_misses_that_the_docs_explain(found, re
 @pytest.mark.parametrize(
     ("kernel", "figures", "criterion"),
     [
-        ("ntru_mul_509", {"cost": 1351, "cycles": 1351}, "ceiling"),
-        ("ntru_mul_509", {"cost": 1000, "cycles": 1081}, "cost"),
+        ("ntru_mul_509", {"cost": 2702, "cycles": 1351}, "ceiling"),
+        ("ntru_mul_509", {"work": 1000, "cost": 1000, "cycles": 1081}, "cost"),
         ("ntru_mul_509", {"cycles": 3000}, "paper"),
         ("ntru_mul_509", {"core_cycles": 9000}, "pessimistic"),
         ("ntru_mul_509_paper", {"code_bytes": 24 * 1024 + 4}, "size"),
         ("frodo_sample_640", {"cycles": 1400}, "paper"),
-        ("frodo_sa_rows_640", {"cost": 14_000}, "strips"),
+        ("frodo_sa_rows_640", {"work": 12_000}, "strips"),
     ],
 )
 def test_each_criterion_can_fail(found, records, kernel, figures, criterion):
